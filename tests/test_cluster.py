@@ -1,13 +1,17 @@
+import os
+import re
 import socket
-import subprocess
 import sys
 import threading
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 import fastbandit as fb
 from fastbandit.cli import main
 from fastbandit.execution import cluster, scheduling
+from tests.clusters import ON_LOOPBACK, other_machine, scheduler_with_client, worker
 from tests.running import ARMS, POLICY_FILE, assert_same_numbers, block_size, wait_for
 
 distributed = pytest.importorskip("distributed")
@@ -15,23 +19,14 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def workers(tmp_path_factory):
-    """A scheduler's client and its two worker processes, each in an empty folder, all on the loopback interface."""
-    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    local["scheduler_kwargs"]["dashboard"] = False
-    with distributed.LocalCluster(n_workers=0, **local) as scheduler, distributed.Client(scheduler) as client:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address, "--nthreads", "1"]
-        command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        processes = [
-            subprocess.Popen(command, cwd=tmp_path_factory.mktemp("worker"), stderr=subprocess.DEVNULL)
-            for _ in range(2)
-        ]
-        try:
-            client.wait_for_workers(2, timeout=120)
-            yield client, processes
-        finally:
-            for process in processes:
-                process.kill()
-                process.wait()
+    """A scheduler's client and its two worker processes."""
+    with scheduler_with_client() as client, ExitStack() as stack:
+        folders = [tmp_path_factory.mktemp("worker") for _ in range(2)]
+        processes = [stack.enter_context(worker(client, folder, other_machine(folder))) for folder in folders]
+        client.wait_for_workers(2, timeout=120)
+        homes = client.run(lambda: __import__("fastbandit").__file__)
+        assert len({fb.__file__, *homes.values()}) == 3
+        yield client, processes
 
 
 @pytest.fixture
@@ -55,6 +50,12 @@ def test_a_policy_whose_file_is_gone_gives_the_local_numbers(client, tmp_path):
     expected = fb.simulate(ARMS, [policy, "ucb1"], **options)
     (tmp_path / "mine.py").unlink()
     assert_same_numbers(fb.simulate(ARMS, [policy, "ucb1"], client=client, **options), expected)
+
+
+@pytest.mark.parametrize(("policy", "horizon"), [("klucb", 100), ("thompson", 1e7), ("softmax", 100), ("greedy", 100)])
+def test_each_kind_of_policy_compiles_on_a_worker(client, policy, horizon):
+    expected = fb.simulate(ARMS, policy, horizon=horizon, replications=20)
+    assert_same_numbers(fb.simulate(ARMS, policy, horizon=horizon, replications=20, client=client), expected)
 
 
 def test_the_scheduler_flag(client, tmp_path, monkeypatch):
@@ -87,22 +88,75 @@ def test_ctrl_c_frees_the_workers(client, monkeypatch):
     wait_for(lambda: not any(batches_running(client)), 60)
 
 
-def test_a_worker_with_another_version_is_refused(client):
-    def set_version(version):
-        import fastbandit
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("__init__.py", fb.__version__, "0.0.1", f"fastbandit is 0.0.1 there and {fb.__version__} here"),
+        ("policies/confidence.py", "2 * log(run.t)", "3 * log(run.t)", r"sources is \w+ there and \w+ here"),
+        ("execution/cluster.py", "*sys.version_info", "3, 99", "Python is 3.99 there"),
+        ("execution/cluster.py", "\ndef ", "\ndef older_", "another version of fastbandit"),
+        ("__init__.py", "import sys", "import absent", "No module named"),
+    ],
+)
+def test_a_worker_that_differs_is_refused(tmp_path, file, old, new, cause):
+    environment, path = other_machine(tmp_path), tmp_path / "site" / "fastbandit" / file
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    with scheduler_with_client() as client:
+        before_it_joins = cluster.Cluster(client)
+        with worker(client, tmp_path, environment):
+            client.wait_for_workers(1, timeout=120)
+            with pytest.raises(fb.InputError, match=f"{min(client.nthreads())} cannot run this job.*{cause}"):
+                fb.simulate(ARMS, "ucb1", horizon=10, replications=1, client=client)
+            before_it_joins.submit([])
+            with pytest.raises(fb.InputError, match=cause):
+                before_it_joins.collect(120)
 
-        fastbandit.__version__ = version
 
-    odd_one = min(client.nthreads())
-    client.run(set_version, "0.0.1", workers=[odd_one])
-    try:
-        with pytest.raises(fb.InputError, match=f"{odd_one}.*0.0.1.* there and {fb.__version__}.* here"):
-            fb.simulate(ARMS, "ucb1", horizon=10, replications=1, client=client)
-        # One that joins after the start is caught by its first task.
-        with pytest.raises(ImportError, match=r"0\.0\.1"):
-            client.submit(cluster._batch_task(), "", b"", workers=[odd_one]).result()
-    finally:
-        client.run(set_version, fb.__version__)
+def test_an_adaptive_cluster_grows(monkeypatch):
+    def stop_once_grown(*costs):
+        if len(client.nthreads()) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(scheduling.Progress, "show", stop_once_grown)
+    options = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(scheduler_kwargs=ON_LOOPBACK, **options) as local,
+        distributed.Client(local) as client,
+    ):
+        local.adapt(minimum=0, maximum=3)
+        with pytest.raises(KeyboardInterrupt):
+            fb.simulate(ARMS, "ucb1", horizon=1e4, replications=1e7, client=client)
+
+
+SBATCH = """#!/bin/sh
+# Runs the job's script here, and kills it at a time limit of 25 s.
+cp "$1" "$JOBS/$$.sh"
+timeout -s KILL 25 bash "$JOBS/$$.sh" > "$JOBS/$$.log" 2>&1 &
+echo "Submitted batch job $!"
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="SLURM runs on Linux")
+def test_the_slurm_recipe_outlives_its_jobs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "clusters.md").read_text(encoding="utf-8")
+    recipe = re.search(r"```py\n(.*?)```", page, re.DOTALL)[1]
+    here = f"scheduler_options={ON_LOOPBACK}, cores=1, processes=1, worker_extra_args=['--host', '127.0.0.1', "
+    smaller = {"cores=32,": "", "processes=4,": "", "worker_extra_args=[": here, "115m": "14s", '"4m"': '"1s"'}
+    for old, new in (smaller | {"maximum_jobs=8": "maximum_jobs=1"}).items():
+        assert old in recipe
+        recipe = recipe.replace(old, new)
+    for name, text in {"sbatch": SBATCH, "scancel": '#!/bin/sh\nkill "$1" || true\n'}.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("JOBS", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    study = fb.Study(instances=[ARMS], policies=["thompson"], horizon=1e4, replications=1e6, engine="lockstep")
+    Path("study.toml").write_text(study.to_toml())
+    exec(recipe, {"__name__": "__main__"})
+    assert len(list(tmp_path.glob("*.log"))) > 1
+    assert_same_numbers(fb.load("results/study"), study.run())
 
 
 def test_a_worker_killed_midway(workers, monkeypatch):

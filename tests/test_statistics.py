@@ -56,9 +56,10 @@ def test_a_summary_is_that_of_the_traced_replications():
     arrays(float, (2, 40), elements=st.just(0.0) | st.floats(1e-300, 1e300) | st.floats(1, 1.01)), st.integers(1, 39)
 )
 def test_quantiles_are_within_a_bin_however_the_sample_is_split(regrets, cut):
-    whole, extremes = histogram.histogram_of(regrets, 40)
+    whole, extremes = histogram.histogram_of(regrets, 40, np.arange(2))
     parts = histogram.merge(
-        histogram.histogram_of(regrets, cut)[0], histogram.histogram_of(regrets[:, cut:].copy(), 40 - cut)[0]
+        histogram.histogram_of(regrets, cut, np.arange(2))[0],
+        histogram.histogram_of(regrets[:, cut:].copy(), 40 - cut, np.arange(2))[0],
     )
     np.testing.assert_array_equal(parts, whole)
     np.testing.assert_array_equal(extremes, [regrets.min(1), regrets.max(1)])

@@ -1,12 +1,9 @@
-"""The only place with JIT flags and cache rules.
+"""The only place with JIT flags.
 
-Numba's cache notices no change outside the cached function's own file. So each kernel is a clone whose name holds a
-hash of everything that went into it, and one name only ever has one signature.
+Each kernel is a clone whose name holds a hash of everything that went into it, so a cached one is never stale.
 """
 
-import contextlib
 import hashlib
-import os
 import sys
 import threading
 import warnings
@@ -16,17 +13,11 @@ from types import FunctionType
 from typing import Any
 
 from fastbandit.compile.source import kernel_sources_hash
+from fastbandit.interrupts import interruptibly
 
 # Unset flags are inherited from whichever caller compiles first, so all are given.
 _FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 _compiling = threading.RLock()
-
-
-def cache_folder() -> str:
-    """Where compiled kernels are kept."""
-    import platformdirs
-
-    return os.environ.get("FASTBANDIT_CACHE") or platformdirs.user_cache_dir("fastbandit")
 
 
 @cache
@@ -56,23 +47,20 @@ def compile_cached(template: Any, argument_types: tuple[Any, ...], key: str = ""
     import numba
     from numba.core.compiler_lock import global_compiler_lock
 
+    from fastbandit.compile.cache import KernelFile
+
     digest = hashlib.sha256(repr((kernel_sources_hash(), _toolchain(), key, argument_types)).encode()).hexdigest()
     clone = FunctionType(template.__code__, template.__globals__ | names, template.__name__)
     clone.__qualname__ = f"{template.__name__}_{digest[:32]}"
     dispatcher = numba.njit(boundscheck=False, **_FLAGS)(clone)
-    with global_compiler_lock, warnings.catch_warnings():
-        warnings.simplefilter("ignore", numba.NumbaWarning)
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
-        try:
-            with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-                dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_folder
-        try:
+    dispatcher._cache = KernelFile(clone.__qualname__)
+
+    def build() -> None:
+        with global_compiler_lock, warnings.catch_warnings():
+            warnings.simplefilter("ignore", numba.NumbaWarning)
             dispatcher.compile(argument_types)
-        except OSError:  # a full disk; the kernel is compiled, only not saved
-            if not dispatcher.signatures:
-                raise
+
+    interruptibly(build)  # LLVM calls back into Python, where a KeyboardInterrupt would be printed and lost
     dispatcher.disable_compile()
     return dispatcher
 

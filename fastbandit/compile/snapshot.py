@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from fastbandit.compile.source import describe_code, nested_code, syntax_tree
+from fastbandit.compile.source import describe_code, describe_tree, nested_code, syntax_tree
 from fastbandit.errors import PolicyError
 
 _LIBRARIES = {"numpy", "scipy", "numba", "fastbandit", *sys.stdlib_module_names} - {"__main__"}
@@ -113,8 +113,8 @@ class _Freezer:
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, {"__builtins__": __builtins__, "__name__": _HOME}, function.__name__, None, cells)
         self.copies[id(function)] = function, copy
-        copy.syntax_tree = syntax_tree(function)  # type: ignore[attr-defined]
-        self.story.append((describe_code(code), syntax_tree(copy) is None))
+        tree = copy.syntax_tree = syntax_tree(function)  # type: ignore[attr-defined]
+        self.story.append(describe_code(code) if tree is None else describe_tree(tree))
         copy.__defaults__ = self.freeze(function.__defaults__)
         copy.__kwdefaults__ = self.freeze(function.__kwdefaults__)
         for name in loaded:

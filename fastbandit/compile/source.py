@@ -9,14 +9,15 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 PACKAGE = Path(__file__).parent.parent
-_KERNEL_SOURCES = ("compile", "lanes", "random", "kl", "statistics", "rewards", "policies", "engines")
+# What only reads, stores or shows numbers. Anything else, a new folder too, is taken to be able to change them.
+_OUTSIDE_KERNELS = {"cli", "papers", "plots", "result", "store", "study", "theory", "timing", "verify"}
 
 FunctionTree = ast.FunctionDef | ast.Lambda
 
 
 @cache
 def _kernel_texts() -> dict[str, str]:
-    paths = [path for name in _KERNEL_SOURCES for path in (*PACKAGE.glob(f"{name}.py"), *PACKAGE.glob(f"{name}/*.py"))]
+    paths = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] not in _OUTSIDE_KERNELS]
     return {str(path): path.read_text(encoding="utf-8") for path in sorted(paths, key=Path.as_posix)}
 
 
@@ -41,6 +42,22 @@ def describe_code(code: CodeType) -> str:
         for c in code.co_consts
     ]
     return repr((code.co_code, constants, code.co_names, code.co_varnames, code.co_freevars, code.co_argcount))
+
+
+def _outline(node: object) -> object:
+    if isinstance(node, list):
+        return [_outline(item) for item in node]
+    if not isinstance(node, ast.AST):
+        return node
+    # Newer versions of Python add fields, which are empty in code that older ones can read.
+    fields = [(name, value) for name, value in ast.iter_fields(node) if value is not None and value != []]
+    return type(node).__name__, [(name, _outline(value)) for name, value in fields]
+
+
+@lru_cache(maxsize=1024)
+def describe_tree(tree: FunctionTree) -> str:
+    """What a function does, without where it stands. Unlike bytecode, it is the same in every version of Python."""
+    return repr(_outline([tree.args, tree.body]))
 
 
 def _first_line(node: FunctionTree) -> int:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbandit.engines.program import Program, parameters_of
+from fastbandit.engines.signals import Listener
 from fastbandit.engines.views import Arm, Run
 from fastbandit.lanes.rowwise import pick, put
 from fastbandit.lanes.words import Array, Rows, real, rows, shared_rows, spread
@@ -29,6 +30,7 @@ class Bandit:
 
     def __init__(self, program: Program, inputs: Inputs, replication: Any) -> None:
         self.program, self.signals, self.replication = program, inputs.signals, replication
+        Listener(inputs.signals)
         self.seed, self.n_arms, self.horizon = inputs.sizes[SEED], inputs.sizes[N_ARMS], float(inputs.sizes[HORIZON])
         self.named_parameters = parameters_of(program, inputs.numbers)
         self.parameters = dict(self.named_parameters)

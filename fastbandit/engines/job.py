@@ -88,6 +88,18 @@ class Job:
         settings = (self.seed, self.engine, self.keep_final, self.epsilon, kernel_sources_hash())
         return hashlib.sha256(repr((parts, settings)).encode()).hexdigest()
 
+    @property
+    def _grid(self) -> moments.Grid:
+        return moments.grid_of(self.checkpoints)
+
+    @cached_property
+    def _fixed_bytes(self) -> int:
+        return 32 * moments.row_count(self._grid, self.arms.n_arms)
+
+    def summary_bytes(self, count: int) -> int:
+        """About the most that the summary of `count` replications takes."""
+        return self._fixed_bytes + 24 * min(len(self.checkpoints), moments.MOST_HISTOGRAMS) * min(count, 1024)
+
     def check_feasible(self, replications: int) -> None:
         """Refuse a job that would take years."""
         seconds = self.seconds_per_replication * max(replications, self.layout.width)
@@ -108,10 +120,10 @@ class Job:
         )
 
     def _arrays(self, start: int, count: int, shared: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        grid = moments.grid_of(self.checkpoints)
+        grid = self._grid
         regrets = np.empty(len(self.checkpoints) * -(-count // self.layout.width) * self.layout.width)
         inputs = inputs_of(self.arms, self.horizon, self.numbers, self.seed, start, count, shared)
-        return (*inputs, *grid, np.array([self.epsilon or 0.0]), moments.blank(grid, self.arms.n_arms), regrets)
+        return (*inputs, *grid[:2], np.array([self.epsilon or 0.0]), moments.blank(grid, self.arms.n_arms), regrets)
 
     def kernel(self) -> Any:
         player = PLAYERS[self.engine][self.program.kind]
@@ -126,9 +138,9 @@ class Job:
         with signals.explained(monitor.signals, self.policy.label, self.arms.n_arms):
             kernel(arrays)
         sums, regrets = arrays[-2], arrays[-1].reshape(len(self.checkpoints), -1)
-        bins, extremes = histogram.histogram_of(regrets, count)
+        bins, extremes = histogram.histogram_of(regrets, count, self._grid.binned)
         finals = (regrets[-1, :count].copy(),) if self.keep_final else ()
-        return Summary(moments.grid_of(self.checkpoints), self.arms.n_arms, count, sums, extremes, (bins,), finals)
+        return Summary(self._grid, self.arms.n_arms, count, sums, extremes, (bins,), finals)
 
 
 def plan(

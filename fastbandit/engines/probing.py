@@ -9,6 +9,7 @@ import numpy as np
 from fastbandit.engines.bandit import HORIZON, N_ARMS, Inputs
 from fastbandit.engines.kernels import DOUBLE, SINGLE, inputs_of, kernel_for
 from fastbandit.engines.program import Program, parameters_of
+from fastbandit.engines.signals import Listener, call_stoppably
 from fastbandit.engines.views import Arm, Run
 from fastbandit.lanes.words import Array, Layout, lane, real, store_lanes, width
 from fastbandit.rewards import Arms
@@ -26,6 +27,7 @@ class States(NamedTuple):
 
 def _evaluate(program: Program, *arrays: Array) -> None:
     inputs, (states, truth, indices) = Inputs(*arrays[:5]), arrays[5:]
+    Listener(inputs.signals)
     model = None if program.model is None else program.model(inputs.constants)
     parameters = dict(parameters_of(program, inputs.numbers))
     for first in range(0, len(indices), width()):
@@ -50,10 +52,11 @@ class Probe(NamedTuple):
         means = self.arms.typical_means
         arm = means.index(max(means)) if arm is None else arm
         table, truth = np.concatenate(sets, axis=1), np.array([means[arm], self.arms.deviation(arm) ** 2])
-        arrays = (*inputs_of(self.arms, self.horizon, self.numbers), table, truth, np.empty(table.shape[1]))
+        inputs = inputs_of(self.arms, self.horizon, self.numbers)
+        arrays = (*inputs, table, truth, np.empty(table.shape[1]))
         kernel = kernel_for(_evaluate, self.program, layout, (), lambda: arrays)
         try:
-            kernel(arrays)
+            call_stoppably(kernel, arrays, inputs.signals)
         except Exception:
             return None
         return arrays[-1].reshape(len(sets), -1)

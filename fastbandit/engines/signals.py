@@ -1,6 +1,6 @@
 """What a running kernel and its caller tell each other, through one shared array."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from fastbandit.errors import PolicyError
 from fastbandit.inputs import spell
-from fastbandit.lanes.words import Array, first_lane, poll, rarely
+from fastbandit.interrupts import interruptibly
+from fastbandit.lanes.words import Array, first_lane, poll, rarely, stop_when
 
 STOP, DONE, UNDERWAY, PROGRESS, _PROBLEM = range(5)  # DONE and UNDERWAY count replications, and PROGRESS rounds
 NAN_INDEX, BAD_ARM, BAD_WEIGHTS, BAD_DRAW = range(4)
@@ -33,11 +34,31 @@ def blank() -> np.ndarray:
     return np.zeros(_PROBLEM + 5 + 2 * _SHOWN_ARMS)
 
 
+class Listener:
+    """Kernel code. Made at a kernel's start, it lets the caller stop users' loops."""
+
+    def __init__(self, signals: Array) -> None:
+        self.signals = signals
+        stop_when(self.check)
+
+    def check(self) -> None:
+        _stop_if_asked(self.signals)
+
+
+def _stop_if_asked(signals: Array) -> None:
+    if rarely(poll(signals, STOP) != 0):
+        raise Stopped()
+
+
 def check_in(signals: Array, progress: Any) -> None:
     """Kernel code: say how far this group of lanes is, and stop if asked."""
     signals[PROGRESS] = progress
-    if rarely(poll(signals, STOP) != 0):
-        raise Stopped()
+    _stop_if_asked(signals)
+
+
+def call_stoppably(kernel: Callable[..., None], arrays: tuple[np.ndarray, ...], signals: np.ndarray) -> None:
+    """Run a kernel from the main thread, so that Ctrl-C stops it."""
+    interruptibly(lambda: kernel(arrays), lambda: signals.put(STOP, 1))
 
 
 def halt(bandit: Any, problem: int, t: Any, arm: Any, value: Any) -> None:

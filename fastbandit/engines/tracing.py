@@ -61,7 +61,7 @@ def trace(arms: Arms, policy: Any, *, horizon: Any, seed: Any = 0, replication: 
     arrays = (*inputs, np.empty((horizon, len(names))))
     kernel = kernel_for(_play, job.program, job.layout, (PLAYERS["lockstep"][policy.kind],), lambda: arrays)
     with signals.explained(inputs.signals, policy.label, arms.n_arms):
-        kernel(arrays)
+        signals.call_stoppably(kernel, arrays, inputs.signals)
     frame = pd.DataFrame(arrays[-1], columns=names).astype({"arm": int, "pulls": int})
     frame.insert(0, "t", np.arange(1, horizon + 1))
     frame.insert(3, "regret", frame.pop("gap").cumsum())

@@ -32,6 +32,10 @@ class Block(NamedTuple):
     def cost(self) -> float:
         return self.job.seconds_per_replication * self.size
 
+    @property
+    def bytes(self) -> int:
+        return self.job.summary_bytes(self.size)
+
 
 class Outcome(NamedTuple):
     """The summary of some replications, and the seconds of one core that they took."""
@@ -47,6 +51,8 @@ class Workers(Protocol):
     """Runs batches of blocks, in any order."""
 
     batch_seconds: float
+    batches_per_slot: int  # how many to hand over ahead
+    shares_memory: bool  # whether running batches take this process's memory
 
     @property
     def slots(self) -> int:

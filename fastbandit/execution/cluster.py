@@ -4,14 +4,16 @@ import asyncio
 import logging
 import pickle
 import queue
+import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import fastbandit
+from fastbandit.compile.source import kernel_sources_hash
 from fastbandit.errors import InputError
 from fastbandit.execution.blocks import Batch, BatchRun, Outcome
 
@@ -20,6 +22,7 @@ RECOUNT_SECONDS = 1
 
 # On a worker: the batches that it is running, and the run that each belongs to.
 _running: dict[BatchRun, str] = {}
+_stopped_runs: set[str] = set()
 
 
 @contextmanager
@@ -49,66 +52,81 @@ def connected(client: Any) -> Iterator[Any]:
             own_client.close()
 
 
-def _version_check() -> Callable[[], None]:
-    """A closure, which travels by value and so runs on a worker with any version of fastbandit, or none."""
-    ours = fastbandit.__version__
-
-    def check() -> None:
-        from importlib import import_module, util
-
-        theirs = import_module("fastbandit").__version__ if util.find_spec("fastbandit") else "not installed"
-        if theirs != ours:
-            raise ImportError(f"fastbandit is {theirs} there and {ours} here")
-
-    return check
+def installation() -> dict[str, str]:
+    """What a worker must share with its client."""
+    return {
+        "Python": "{}.{}".format(*sys.version_info),
+        "fastbandit": fastbandit.__version__,
+        "the hash of fastbandit's sources": kernel_sources_hash()[:12],
+    }
 
 
-def _batch_task() -> Callable[[str, bytes], list[Outcome]]:
-    """A worker can join at any time, so every task checks the version before it touches the batch."""
-    check = _version_check()
-
-    def task(run_id: str, batch: bytes) -> list[Outcome]:
-        check()
-        from fastbandit.execution.cluster import run_on_worker
-
-        return run_on_worker(run_id, batch)
-
-    return task
+def check_installation(of_client: dict[str, str]) -> None:
+    for name, here in installation().items():
+        if of_client[name] != here:
+            raise ImportError(f"{name} is {here} there and {of_client[name]} here")
 
 
-def run_on_worker(run_id: str, batch: bytes) -> list[Outcome]:
+def run_batch(of_client: dict[str, str], run_id: str, batch: bytes) -> list[Outcome]:
+    """A worker can join at any time, so every task checks it before it touches the batch."""
+    check_installation(of_client)
     run = BatchRun(pickle.loads(batch))
     _running[run] = run_id
     try:
+        if run_id in _stopped_runs:
+            run.stop()
         return run.run()
     finally:
         del _running[run]
 
 
-def stop_on_worker(run_id: str) -> None:
+def stop_run(run_id: str) -> None:
+    _stopped_runs.add(run_id)
     for run, owner in _running.copy().items():
         if owner == run_id:
             run.stop()
 
 
+class _Call:
+    """A call of a function of this module that any worker can receive, whatever is installed there.
+
+    A task holds only `pickle.loads` and these bytes. Bytecode would crash another version of Python, and a function's
+    name would fail inside Dask, where the failure is never reported. This way it fails in the task.
+    """
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> Any:
+        return self._call
+
+    def task(self) -> tuple[Any, bytes]:
+        return pickle.loads, pickle.dumps(self)
+
+
 def _unfit(worker: str, error: BaseException) -> InputError:
-    return InputError(f"{worker} cannot run this job: {error}; install the same packages on every worker")
+    cause = "it has another version of fastbandit" if isinstance(error, AttributeError) else error
+    return InputError(f"{worker} cannot run this job: {cause}; install the same packages on every worker")
 
 
 class Cluster:
     """Submits batches as Dask tasks. The scheduler runs again whatever a dead worker held."""
 
     batch_seconds = 0.5
+    batches_per_slot = 40  # an adaptive cluster grows only while over 5 s of work waits for each of its threads
+    shares_memory = False
     cost_underway = 0.0
 
     def __init__(self, client: Any) -> None:
         self._client = client
         self._run_id = uuid.uuid4().hex
-        self._task = _batch_task()
         self._batches: dict[Any, Batch] = {}
+        self._submitted = 0
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for address, outcome in client.run(_version_check(), on_error="return").items():
-            if isinstance(outcome, ImportError):
+        for address, outcome in client.run(
+            *_Call(check_installation, installation()).task(), on_error="return"
+        ).items():
+            if isinstance(outcome, ImportError | AttributeError):
                 raise _unfit(f"the Dask worker {address}", outcome)
         self._count_slots()
 
@@ -120,8 +138,10 @@ class Cluster:
     def submit(self, batch: Batch) -> None:
         import cloudpickle
 
-        key = f"fastbandit-{uuid.uuid4().hex}"
-        future = self._client.submit(self._task, self._run_id, cloudpickle.dumps(batch), key=key)
+        task = _Call(run_batch, installation(), self._run_id, cloudpickle.dumps(batch)).task()
+        self._submitted += 1
+        # Earlier batches go first, since later ones must wait for them to be merged.
+        future = self._client.submit(*task, key=f"fastbandit-{uuid.uuid4().hex}", priority=-self._submitted)
         self._batches[future] = batch
         future.add_done_callback(self._finished.put)
 
@@ -135,7 +155,7 @@ class Cluster:
             return self._batches.pop(future), future.result()
         except queue.Empty:
             return None
-        except ImportError as error:
+        except (ImportError, AttributeError) as error:
             raise _unfit("a Dask worker", error) from None
         except KilledWorker:
             raise InputError("Dask workers keep dying on one batch; see their logs and memory limits") from None
@@ -146,4 +166,4 @@ class Cluster:
         if self._batches and self._client.status == "running":
             with suppress(OSError):  # the scheduler may be the reason for closing
                 self._client.cancel(list(self._batches))
-                self._client.run(stop_on_worker, self._run_id, on_error="ignore")
+                self._client.run(*_Call(stop_run, self._run_id).task(), on_error="ignore")

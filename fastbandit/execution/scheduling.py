@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 
 from fastbandit.execution.blocks import Batch, Block, Order, Outcome, Workers
 from fastbandit.execution.progress import Progress
+from fastbandit.interrupts import POLL_SECONDS
 
 if TYPE_CHECKING:
     from fastbandit.execution.saved import SavedWork
 
-POLL_SECONDS = 0.1
-BATCHES_PER_SLOT = 3
 MAX_BLOCKS_PER_BATCH = 64
+MAX_BATCH_BYTES = 2**25
+# For the summaries of blocks that are being computed, or that wait for a slower one before them.
+HELD_BYTES, HELD_BYTES_PER_SLOT = 2**27, 2**26
 
 
 class Fold:
@@ -32,6 +34,10 @@ class Fold:
     @property
     def replications(self) -> int:
         return self.total.summary.replications if self.total else 0
+
+    @property
+    def early_bytes(self) -> int:
+        return len(self.early) * self.order.job.summary_bytes(self.order.job.block_size) if self.early else 0
 
     def add(self, start: int, outcome: Outcome) -> None:
         self.early[start] = outcome
@@ -58,7 +64,7 @@ class Execution:
         self._progress = Progress(progress)
         self._folds: dict[int, Fold] = {}
         self._cost = sum(order.cost for order in orders)
-        self._computed = 0.0
+        self._computed, self._running, self._running_bytes = 0.0, 0, 0
         self._restored = sum(o.job.seconds_per_replication * saved.replications(o) for o in orders) if saved else 0.0
 
     def run(self) -> None:
@@ -66,25 +72,30 @@ class Execution:
             cleanup.callback(self._progress.close)
             cleanup.callback(self._save)
             cleanup.callback(self._workers.close)
-            batches, running = self._batches(), 0
+            batches = self._batches()
             while True:
-                while self._has_room(running) and (batch := next(batches, None)):
+                while self._has_room() and (batch := next(batches, None)):
                     self._workers.submit(batch)
-                    running += 1
-                if not running:
+                    self._running += 1
+                    self._running_bytes += sum(block.bytes for block in batch)
+                if not self._running:
                     return
-                if finished := self._workers.collect(POLL_SECONDS):
-                    running -= 1
-                    self._fold(*finished)
+                self._collect()
                 if self._saved and self._saved.due:
                     self._save()
                 self._progress.show(self._computed + self._workers.cost_underway, self._restored, self._cost)
 
-    def _has_room(self, running: int) -> bool:
-        """Blocks that wait for a slower one before them take memory, so they are limited too."""
-        slots = self._workers.slots
-        waiting = sum(len(fold.early) for fold in self._folds.values())
-        return running < BATCHES_PER_SLOT * slots and waiting < 2 * MAX_BLOCKS_PER_BATCH * slots
+    def _has_room(self) -> bool:
+        workers = self._workers
+        held = sum(fold.early_bytes for fold in self._folds.values()) + workers.shares_memory * self._running_bytes
+        has_memory = held < HELD_BYTES + HELD_BYTES_PER_SLOT * workers.slots
+        return not self._running or (has_memory and self._running < workers.batches_per_slot * workers.slots)
+
+    def _collect(self) -> None:
+        if finished := self._workers.collect(POLL_SECONDS):
+            self._running -= 1
+            self._running_bytes -= sum(block.bytes for block in finished[0])
+            self._fold(*finished)
 
     def _blocks(self) -> Iterator[Block]:
         for number, order in enumerate(self._orders):
@@ -101,14 +112,15 @@ class Execution:
         """Neighbouring blocks travel together, in batches that shrink towards the end so that workers end together."""
         left = self._cost - self._restored
         batch: list[Block] = []
-        cost = 0.0
+        cost, size = 0.0, 0
         for block in self._blocks():
             target = min(self._workers.batch_seconds, left / (2 * self._workers.slots))
-            if batch and (cost + block.cost > target or len(batch) == MAX_BLOCKS_PER_BATCH):
+            is_full = len(batch) == MAX_BLOCKS_PER_BATCH or size + block.bytes > MAX_BATCH_BYTES
+            if batch and (is_full or cost + block.cost > target):
                 yield batch
-                batch, cost, left = [], 0.0, left - cost
+                batch, cost, size, left = [], 0.0, 0, left - cost
             batch.append(block)
-            cost += block.cost
+            cost, size = cost + block.cost, size + block.bytes
         if batch:
             yield batch
 

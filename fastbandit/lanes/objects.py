@@ -64,6 +64,7 @@ class Objects(Flow):
         super().__init__(builder, layout)
         self.context = context
         self.frames: list[Frame] = []
+        self.check_stop: Any = None
         self.failures: list[tuple[Any, Any]] = []  # a block, and how it returns its error
 
     def call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:

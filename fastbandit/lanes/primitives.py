@@ -156,6 +156,7 @@ _WORDS: dict[Any, Callable[..., Any]] = {
     words.rarely: partial(_hint, False),
     words.often: partial(_hint, True),
     words.poll: _poll,
+    words.stop_when: lambda code, check: setattr(code, "check_stop", check),
     len: lambda code, x: code.length(x),
     words.is_varying: lambda code, x: is_varying(x),
     words.is_constant: lambda code, x: is_constant(x),

@@ -160,6 +160,8 @@ class Lifter(Expressions):
         self.leave(next_step)
 
     def _iteration(self, node: ast.For | ast.While, end: Join) -> None:
+        if self.check_stop and self.frames[-1].is_users:
+            self.call(self.check_stop)
         next_step = self.open() if _has(node.body, ast.Continue) else None
         self.frames[-1].loops.append((end, next_step))
         self.block(node.body)

@@ -27,6 +27,13 @@ class State(NamedTuple):
     initial: float
 
 
+class _BuiltinSnapshot(Snapshot):
+    """It travels by name: a copy of a function of the package would lose its source, and pass for a user's."""
+
+    def __reduce__(self) -> Any:
+        return Definition.code, (CATALOGUE[self.digest.partition(":")[0]].definition,)
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
     """What a decorator learns of a policy. `functions` holds "rule", or a general policy's methods."""
@@ -51,7 +58,7 @@ class Definition:
     @cached_property
     def _builtin_snapshot(self) -> Snapshot:
         names = frozenset(name for function in self.functions.values() for name in function.__code__.co_names)
-        return Snapshot(dict(self.functions), f"{self.name}:{kernel_sources_hash()}", names, "")
+        return _BuiltinSnapshot(dict(self.functions), f"{self.name}:{kernel_sources_hash()}", names, "")
 
     def code(self) -> Snapshot:
         """The code as it would run now."""

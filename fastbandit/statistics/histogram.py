@@ -1,4 +1,4 @@
-"""Sparse histograms of regret at every checkpoint.
+"""Sparse histograms of regret at checkpoints.
 
 A bin holds the values that share a float's exponent and first 11 bits, so it is under 0.05% wide; zero has its own.
 It remembers the first value that fell in it, so a quantile is a regret that some replication had.
@@ -22,7 +22,7 @@ _scratch = threading.local()
 
 
 class Histogram(NamedTuple):
-    """Occupied bins in the order of their keys: the checkpoint's number, then the value's leading bits.
+    """Occupied bins in the order of their keys: the checkpoint's number among the binned, then the value's leading bits.
 
     Values are kept as their bits, which for floats that are not negative sort as the floats do.
     """
@@ -33,9 +33,11 @@ class Histogram(NamedTuple):
 
 
 @jit
-def _bin(regrets: np.ndarray, count: int, dense: np.ndarray, out: Histogram, extremes: np.ndarray) -> int:
+def _bin(
+    regrets: np.ndarray, count: int, binned: np.ndarray, dense: np.ndarray, out: Histogram, extremes: np.ndarray
+) -> int:
     """`dense` has a count and a first value for each key, then a bit for each key, in groups; it is left zeroed."""
-    size = 0
+    size = number = 0
     for checkpoint in range(len(regrets)):
         least, most, least_positive = _HUGE, 0, _HUGE
         for i in range(count):
@@ -44,6 +46,8 @@ def _bin(regrets: np.ndarray, count: int, dense: np.ndarray, out: Histogram, ext
             most = value if value > most else most
             least_positive = value if (value > 0) & (value < least_positive) else least_positive
         extremes[0, checkpoint], extremes[1, checkpoint] = least, most
+        if binned[number] != checkpoint:
+            continue
         for i in range(count):
             value = regrets[checkpoint, i]
             key = value >> _DROPPED_BITS
@@ -56,10 +60,11 @@ def _bin(regrets: np.ndarray, count: int, dense: np.ndarray, out: Histogram, ext
             flags = dense[_FLAGS + group]
             while flags:
                 key = (group << _GROUP_BITS) + (np.float64(flags & -flags).view(np.int64) >> 52) - 1023  # lowest bit
-                out.keys[size], out.counts[size] = (checkpoint << _KEY_BITS) | key, dense[2 * key]
+                out.keys[size], out.counts[size] = (number << _KEY_BITS) | key, dense[2 * key]
                 out.values[size] = dense[2 * key + 1]
                 dense[2 * key], dense[_FLAGS + group], flags, size = 0, 0, flags & (flags - 1), size + 1
             group = group + 1 if group >= second else second
+        number += 1
     return size
 
 
@@ -73,21 +78,21 @@ def _trimmed(histogram: Histogram, size: int) -> Histogram:
     return histogram
 
 
-def histogram_of(regrets: np.ndarray, count: int) -> tuple[Histogram, np.ndarray]:
-    """The histogram of the first `count` columns, a row a checkpoint, and each row's least and greatest value."""
+def histogram_of(regrets: np.ndarray, count: int, binned: np.ndarray) -> tuple[Histogram, np.ndarray]:
+    """Of the first `count` columns: the histogram of the rows `binned`, which end with the last, and all extremes."""
     if not hasattr(_scratch, "dense"):  # 66 MB of address space, of which only the pages in use become memory
         _scratch.dense = np.frombuffer(
             mmap.mmap(-1, 8 * (_FLAGS + (_FLAGS >> _GROUP_BITS)), access=mmap.ACCESS_COPY), np.int64
         )
-    out, extremes = _empty(len(regrets) * count), np.empty((2, len(regrets)), np.int64)
-    size = _bin(regrets.view(np.int64), count, _scratch.dense, out, extremes)
+    out, extremes = _empty(len(binned) * count), np.empty((2, len(regrets)), np.int64)
+    size = _bin(regrets.view(np.int64), count, binned, _scratch.dense, out, extremes)
     return _trimmed(out, size), extremes.view(float)
 
 
 @cache
 def prepare() -> None:
     """Compile now, so that the first block's time is its own."""
-    histogram_of(np.zeros((1, 1)), 1)
+    histogram_of(np.zeros((1, 1)), 1, np.arange(1))
 
 
 @jit

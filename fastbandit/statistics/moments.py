@@ -25,13 +25,23 @@ QUANTITIES = (
     "gap_within",
 )
 COUNT, MEAN, SQUARES, _SHIFT = range(4)
+MOST_HISTOGRAMS = 2048
 
 
 class Grid(NamedTuple):
-    """A job's checkpoints, and the numbers of those that are anchors."""
+    """A job's checkpoints, the numbers of those that are anchors, and of those that get a histogram."""
 
     rounds: np.ndarray
     anchors: np.ndarray
+    binned: np.ndarray
+
+
+def _binned(rounds: np.ndarray) -> np.ndarray:
+    """All of a few checkpoints. Of many, the two around each point of a log scale, so none is far from one of them."""
+    if len(rounds) <= MOST_HISTOGRAMS:
+        return np.arange(len(rounds))
+    after = rounds.searchsorted(np.rint(np.geomspace(rounds[0], rounds[-1], MOST_HISTOGRAMS // 2)))
+    return np.unique(np.clip([after - 1, after], 0, len(rounds) - 1))
 
 
 @lru_cache(maxsize=256)
@@ -44,7 +54,8 @@ def grid_of(checkpoints: tuple[int, ...]) -> Grid:
         above = min(bisect.bisect_left(logs, target), len(logs) - 1)
         return above - 1 if above and target - logs[above - 1] < logs[above] - target else above
 
-    return Grid(np.array(checkpoints), np.array(sorted({*map(nearest, targets), len(logs) - 1})))
+    rounds = np.array(checkpoints)
+    return Grid(rounds, np.array(sorted({*map(nearest, targets), len(logs) - 1})), _binned(rounds))
 
 
 def first_arm_row(checkpoints: int) -> int:
@@ -55,8 +66,12 @@ def first_pair_row(checkpoints: int, n_arms: int) -> int:
     return first_arm_row(checkpoints) + 2 * checkpoints * n_arms
 
 
+def row_count(grid: Grid, n_arms: int) -> int:
+    return first_pair_row(len(grid.rounds), n_arms) + math.comb(len(grid.anchors), 2)
+
+
 def blank(grid: Grid, n_arms: int) -> np.ndarray:
-    return np.zeros((first_pair_row(len(grid.rounds), n_arms) + math.comb(len(grid.anchors), 2), 4))
+    return np.zeros((row_count(grid, n_arms), 4))
 
 
 def tally(sums: Array, row: int, x: Any, squares: bool = True) -> None:

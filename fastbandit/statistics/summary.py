@@ -70,7 +70,7 @@ class Summary:
 
     def columns(self) -> dict[str, np.ndarray]:
         """An entry for each checkpoint."""
-        count, rounds = self.replications, self.grid.rounds
+        count, rounds, binned = self.replications, self.grid.rounds, self.grid.binned
         rows = {
             name: slice(i, moments.first_arm_row(len(rounds)), len(QUANTITIES)) for i, name in enumerate(QUANTITIES)
         }
@@ -83,7 +83,9 @@ class Summary:
             columns[f"{name}_sem"] = self._errors[rows[name]]
             if name == "regret":
                 columns["regret_min"], columns["regret_max"] = self.extremes
-                found = histogram.quantiles(self._histogram, len(rounds), count, _LEVELS)
+                found = histogram.quantiles(self._histogram, len(binned), count, _LEVELS)
+                if len(binned) < len(rounds):  # regret never falls, so each quantile lies between its neighbours
+                    found = np.clip([np.interp(rounds, rounds[binned], row) for row in found], *self.extremes)
                 columns.update(zip((f"regret_{level}" for level in _QUANTILES), found, strict=True))
         mean, worst = columns["regret_mean"], self.extremes[1]
         columns["worst_share"] = worst / np.maximum(mean * count, 5e-324)
@@ -111,7 +113,7 @@ class Summary:
 
     def covariance_columns(self) -> dict[str, np.ndarray]:
         """The sample covariance of regret between every two anchors."""
-        rounds, anchors = self.grid
+        rounds, anchors = self.grid[:2]
         own = self._variances[anchors * len(QUANTITIES)]
         of_differences = np.zeros((len(anchors), len(anchors)))
         of_differences[_pairs(len(anchors))] = self._variances[moments.first_pair_row(len(rounds), self.n_arms) :]
@@ -121,7 +123,7 @@ class Summary:
 
     def distribution_columns(self) -> dict[str, np.ndarray]:
         """The histogram of final regret."""
-        values, counts = histogram.at_checkpoint(self._histogram, len(self.grid.rounds) - 1)
+        values, counts = histogram.at_checkpoint(self._histogram, len(self.grid.binned) - 1)
         return {"regret": values, "count": counts}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -141,5 +143,11 @@ class Summary:
         bins = Histogram(*(own[name] for name in Histogram._fields))
         finals = (own["finals"],) if len(own["finals"]) else ()
         return cls(
-            Grid(own["rounds"], own["anchors"]), n_arms, replications, own["moments"], own["extremes"], (bins,), finals
+            Grid(*map(own.__getitem__, Grid._fields)),
+            n_arms,
+            replications,
+            own["moments"],
+            own["extremes"],
+            (bins,),
+            finals,
         )
