@@ -1,37 +1,16 @@
 import os
-import shlex
 import subprocess
 import sys
 
+import filelock
 import pytest
 
 import fastbandit as fb
-from fastbandit.cli import main
 from fastbandit.policies import CATALOGUE
 from fastbandit.rewards import FAMILIES
 from tests.running import ARMS, POLICY_FILE, assert_same_numbers
 
 RUN = "run --means 0.9,0.8 --policy klucb --horizon 100 --replications 50 --out out"
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder; returns what it printed, on stderr if it should fail with 2."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed
-        return printed.err if status == 2 else printed.out
-
-    return run
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr("fastbandit.result.Result.save_figures", lambda *args, **options: [])
 
 
 def test_a_terminal_that_lacks_a_character_still_gets_the_table(tmp_path):
@@ -89,6 +68,26 @@ def test_flags_reach_the_simulation_and_the_stored_study_repeats_it(command):
     assert_same_numbers(fb.load("results/study"), fb.simulate(arms, "ucb1", replications=12, **options))
 
 
+def test_show_needs_no_right_to_write(command, tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError(13, "Permission denied")
+
+    fb.simulate(ARMS, "klucb", horizon=100, replications=50, out="out")
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", refuse)
+    printed = command("show out")
+    assert "klucb" in printed
+    assert "No figures were drawn" in printed
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_relative_folder_is_locked_under_one_name(command, monkeypatch):
+    """Versions of filelock before 3.30 take two spellings of a path for two locks, which then block each other."""
+    paths, lock = set(), filelock.FileLock
+    monkeypatch.setattr(filelock, "FileLock", lambda path, **options: paths.add(path) or lock(path, **options))
+    command(RUN)
+    assert len(paths) == 1
+
+
 def test_a_dry_run_writes_nothing(command, tmp_path):
     assert "2 cells: roughly" in command(RUN + " -p ucb1 --dry-run")
     assert list(tmp_path.iterdir()) == []
@@ -106,6 +105,10 @@ def test_a_dry_run_writes_nothing(command, tmp_path):
         ("100", "10.5", "whole number"),
         ("100", "10,000", "thousands"),
         ("100", "2,500", "thousands"),
+        ("100", "10.000", "could be 10000 or 10"),
+        ("100", "1,5e4", "(1.5e4)"),
+        ("50", "1.000", "could be 1000 or 1"),
+        ("0.9,0.8", "1,5, 2,5 --family gaussian", "(1.5, 2.5)"),
         ("100", "1e16", "at most"),
         ("50", "1,000", "write 1e6"),
         ("klucb", "klubc", "did you mean 'klucb'"),

@@ -18,7 +18,7 @@ PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if PYTHON_BLOCK.search(text)])
 def test_examples_run(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(PYTHON_BLOCK.findall(PAGES[page])), encoding="utf-8")
-    run = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-X", "utf8", "page.py"], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert run.returncode == 0, run.stderr
 
 

@@ -1,7 +1,9 @@
 """The timing gate: its verdict on simulated clocks, and the command on real repositories."""
 
 import itertools
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,15 +58,16 @@ def test_a_clock_that_stands_still_is_no_pass():
         judge("job", lambda: (0.0, 0.0), lambda: (0.0, 0.0), threshold=0.1)
 
 
+def git(*arguments):
+    subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments], check=True)
+
+
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     """Commits quick, slow and crashing of a user's policy, which lies in a subfolder."""
     folder = tmp_path / "my policies"
     folder.mkdir()
     monkeypatch.chdir(folder)
-
-    def git(*arguments):
-        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments], check=True)
 
     git("init", "-q", tmp_path)
     for tag, text in {"quick": QUICK, "slow": SLOW, "crashing": "import os; os._exit(0)"}.items():
@@ -87,6 +90,56 @@ def test_a_much_slower_commit_fails(repository, capsys):
     assert "_exit" in (repository / "mine.py").read_text()
 
 
+IN_A_PACKAGE = """
+import fastbandit as fb
+from algo.helper import bonus
+
+@fb.index_policy
+def mine(arm, run):
+    return arm.mean + bonus(1 / arm.pulls + run.t)
+"""
+HELPER = "def bonus(x):\n    for _ in range(1):\n        x = (x + 1e-9) ** 0.5\n    return x\n"
+
+
+@pytest.fixture
+def src_layout(tmp_path, monkeypatch):
+    """Commits quick and slow, which differ only in a helper module of a package under src/."""
+    package = tmp_path / "repository" / "src" / "algo"
+    package.mkdir(parents=True)
+    monkeypatch.chdir(package.parents[1])
+    git("init", "-q")
+    (package / "__init__.py").touch()
+    for path in (package / "pol.py", package.parents[1] / "mine.py"):
+        path.write_text(IN_A_PACKAGE)
+    (package.parents[1] / ".gitattributes").write_text("src export-ignore\n")
+    for tag, text in {"quick": HELPER, "slow": HELPER.replace("range(1)", "range(60)")}.items():
+        (package / "helper.py").write_text(text)
+        git("add", ".")
+        git("commit", "-qm", tag)
+        git("tag", tag)
+    return package
+
+
+@pytest.mark.parametrize(("editable", "policy"), [(True, "mine.py:mine"), (False, "algo.pol:mine")])
+def test_each_commit_imports_its_own_modules(src_layout, tmp_path, monkeypatch, editable, policy):
+    installed = src_layout if editable else shutil.copytree(src_layout, tmp_path / "site" / "algo")
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    assert gate("--commits", "quick", "slow", "--policy", policy) == 1
+
+
+def test_nothing_is_read_from_the_working_tree(src_layout, monkeypatch, capsys):
+    monkeypatch.setenv("PYTHONPATH", str(src_layout.parent))
+    (src_layout.parent / "uncommitted.py").touch()
+    for line, cause in {
+        "import uncommitted": "not at that place in the commit",
+        f"exec(open({str(src_layout / 'helper.py')!r}).read())": "outside the commit",
+    }.items():
+        Path("mine.py").write_text(f"{line}\n{IN_A_PACKAGE}")
+        git("commit", "-qam", "reach out")
+        assert gate("--commits", "HEAD", "HEAD", "--policy", "mine.py:mine") == 2
+        assert cause in capsys.readouterr().err
+
+
 def test_a_much_quicker_policy_passes(repository, capsys):
     (repository / "old.py").write_text(SLOW)
     (repository / "new.py").write_text(QUICK)
@@ -100,7 +153,7 @@ def test_a_much_quicker_policy_passes(repository, capsys):
         ("--commits crashing crashing -p mine.py:mine", "its process died"),
         ("--commits quick slow -p absent.py:mine", "absent.py"),
         ("--commits quick slow", "ucb1 is not in these commits"),
-        ("--commits quick slow -p /elsewhere/mine.py:mine", "relative path"),
+        ("--commits quick slow -p ../../elsewhere.py:mine", "elsewhere.py"),
         ("--commits quick sloww -p mine.py:mine", "'sloww' is not a commit"),
         ("--commits quick slow --threshold 10", "10%"),
         ("--policies ucb1 ucb --means 1.2", "1.2"),

@@ -1,6 +1,9 @@
 """Intervals, bounds and files, on the engines' own output."""
 
 import math
+import shutil
+import subprocess
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +12,7 @@ import pytest
 from scipy import stats
 
 import fastbandit as fb
-from fastbandit.result import check
+from fastbandit.result import check, latex_text
 from tests.synthetic import assert_covers
 
 TWO = fb.Bernoulli([0.9, 0.8])
@@ -65,3 +68,69 @@ def test_a_check_is_calm_on_heavy_tails():
 
     alarms = sum(not check(run(seed), run(seed + 1), false_alarm=0.05) for seed in range(0, 400, 2))
     assert alarms <= stats.binom.ppf(0.999, 200, 0.05)
+
+
+def test_each_instance_has_its_own_speed():
+    result = fb.simulate([fb.Bernoulli([0.5] * 2), fb.Bernoulli([0.5] * 3)], "uniform", horizon=[5, 9], replications=9)
+    speeds = result.metadata["speeds"]["uniform"]["9"]
+    assert len(speeds) == 2
+    assert result.summary.rounds_per_second.tolist() == [speeds[name] for name in result.summary.instance]
+
+
+def test_a_slope_names_its_true_span():
+    sparse, usual = (
+        fb.simulate(fb.Bernoulli([0.9, 0.8]), "ucb1", horizon=10_000, replications=64, checkpoints=checkpoints)
+        for checkpoints in ([10, 10_000], None)
+    )
+    assert "last decade" in str(usual)
+    assert "last decade" not in str(sparse)
+    assert sparse.report().frame["slope from t"].tolist() == ["10"]
+    assert "decade" not in set(sparse.scaling.span)
+
+
+def test_quantiles_at_very_many_checkpoints_lie_close_to_the_exact_ones():
+    options = {"horizon": 5000, "replications": 256}
+    every = fb.simulate(fb.Bernoulli([0.9, 0.8]), "uniform", checkpoints=range(1, 5001), engine="lockstep", **options)
+    some = fb.simulate(fb.Bernoulli([0.9, 0.8]), "uniform", checkpoints=range(1, 5001, 7), engine="lockstep", **options)
+    found, exact = every.regret.set_index("t").loc[some.regret.t], some.regret.set_index("t")
+    for column in ("regret_min", "regret_max", "regret_mean"):
+        np.testing.assert_allclose(found[column], exact[column], rtol=1e-12)
+    np.testing.assert_allclose(found.filter(like="_q"), exact.filter(like="_q"), rtol=0.01)
+    assert every.distribution.equals(some.distribution)
+
+
+def test_a_pivot_keeps_its_index_and_headings():
+    rows = pd.DataFrame({"label": ["A", "B"] * 2, "on": [*"xxyy"], "regret_mean": [1.0, 2, 3, 4], "regret_sem": 0.25})
+    both = rows.pivot(index="label", columns="on", values=["regret_mean", "regret_sem"])
+    assert fb.to_markdown(both).splitlines()[::2] == [
+        "| label | x regret | y regret |",
+        "| A | 1.00 ± 0.25 | 3.00 ± 0.25 |",
+    ]
+    assert "label & x & y \\\\\n\\midrule\nA & $1$ & $3$" in fb.to_latex(both["regret_mean"])
+    assert fb.to_markdown(rows[rows.on == "y"]).startswith("| label | on |")
+
+
+SYMBOLS = "χ² Σ ≤ √n ∞ −1 xₙ μ̂ ΑΡΧ λ ℓ₂ 𝜀 é–ü ≈ ∑ ½ µ".replace(" ", "; ")  # noqa: RUF001
+
+
+def test_latex_spells_out_symbols():
+    text = fb.to_latex(pd.DataFrame({"label": [SYMBOLS]}))
+    assert (
+        r"$\chi$\textsuperscript{2}; $\Sigma$; $\leq$; $\surd$n; $\infty$; $-$1; x\textsubscript{n}; $\hat{\mu}$"
+        in text
+    )
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    greek = "".join(chr(code) for code in range(0x391, 0x3CA) if unicodedata.name(chr(code), "").count(" ") == 3)
+    table = fb.to_latex(pd.DataFrame({"label": [SYMBOLS, greek, *latex_text._SYMBOLS]}))
+    (tmp_path / "a.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}", encoding="utf-8"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-500:]
+
+
+def test_ucb_v_is_not_called_consistent():
+    assert [bound.name for bound in fb.theory.bounds(fb.Bernoulli([0.9, 0.8]), "ucb_v", 1000)] == []

@@ -74,6 +74,7 @@ def test_blocks_are_folded_in_their_own_order_however_they_arrive(arrival):
 def test_blocks_do_not_pile_up_behind_a_slow_one(monkeypatch):
     size, done_meanwhile = block_size("ucb1", 10_000), []
     monkeypatch.setattr(scheduling, "MAX_BLOCKS_PER_BATCH", 1)
+    monkeypatch.setattr("fastbandit.engines.Job.summary_bytes", lambda job, count: 2**25)
 
     def hold_the_first(job, start):
         while start == 0 and done_meanwhile[-1:] != [len(blocks)]:

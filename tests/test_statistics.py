@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import stats
 
 import fastbandit as fb
 from fastbandit.engines import Monitor, Stopped, plan
@@ -41,6 +42,7 @@ def test_a_summary_is_that_of_the_traced_replications():
     assert [columns[f"regret_{name}"][-1] for name in ("min", "q50", "max")] == pytest.approx(
         np.sort(final)[[0, 34, 69]]
     )
+    assert summary.skewness[-1] == pytest.approx(stats.skew(final))
     assert columns["worst_share"][-1] == pytest.approx(final.max() / final.sum())
     assert columns["regret_within"][-1] == (final < 14.99).sum()
     np.testing.assert_allclose(summary.final_regrets, final, atol=1e-12)
@@ -69,8 +71,8 @@ def test_quantiles_are_within_a_bin_however_the_sample_is_split(regrets, cut):
 
 def test_an_error_that_rests_on_a_few_runs_is_marked():
     def trusted(explore):
-        job = plan(fb.Bernoulli([0.9, 0.8]), fb.etc(explore=explore), 10**12, (10**12,), 0)
-        return job.run(0, 10_000).columns()["sem_trusted"][-1]
+        result = fb.simulate(fb.Bernoulli([0.9, 0.8]), fb.etc(explore=explore), horizon=1e12, replications=10_000)
+        return result.summary.sem_trusted[0]
 
     assert trusted(100)  # about 8% of the runs commit to the worse arm
     assert not trusted(620)  # about 2 in 10,000 do

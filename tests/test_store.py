@@ -1,11 +1,13 @@
 import errno
 import itertools
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 
 import pandas as pd
+import psutil
 import pyarrow.parquet as pq
 import pytest
 from filelock import FileLock
@@ -57,16 +59,16 @@ def test_a_table_given_as_a_function_is_built_once_and_only_when_needed(old, tmp
     assert built == ["regret", "pulls"]
 
 
-@pytest.mark.parametrize("mapped", [False, True])
-def test_streamed_final_regrets_outlive_their_file(old, tmp_path, monkeypatch, mapped):
-    if mapped:
-        monkeypatch.setattr(encoding, "_LARGEST_COPY", 0)
-    with store.stream_to(tmp_path / "spool", old.table("final").schema) as writer:
-        for batch in old.table("final").to_batches(7):
-            writer.write_batch(batch)
-    result = fb.Result({"regret": old.table("regret"), "final": tmp_path / "spool"}, old.metadata)
-    (tmp_path / "spool").unlink()
-    assert fb.load(result.save(tmp_path / "out")).final.equals(old.final)
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_large_tables_outlive_their_files(old, new, tmp_path, monkeypatch, as_on_windows):
+    monkeypatch.setattr(encoding, "_LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(encoding, "_OPEN_FILES_CAN_BE_REPLACED", not as_on_windows and os.name != "nt")
+    loaded = fb.load(old.save(tmp_path / "out"))
+    if as_on_windows:
+        assert [file for file in psutil.Process().open_files() if str(tmp_path) in file.path] == []
+    new.save(tmp_path / "out", overwrite=True)
+    assert fb.load(loaded.save(tmp_path / "copy")).final.equals(old.final)
+    assert pickle.loads(pickle.dumps(loaded)).pulls.equals(old.pulls)
 
 
 def test_another_run_is_replaced_only_when_asked_and_then_wholly(old, new, tmp_path):

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from fastbandit.errors import InputError
+from fastbandit.inputs import read_float, split_numbers
 
 
 def split_policies(text: str) -> list[str]:
@@ -22,11 +23,11 @@ def split_policies(text: str) -> list[str]:
 
 def split_rounds(text: str, flag: str) -> list[str]:
     """The numbers in "1e3,1e4". "10,000" and "2,500" are more likely one number each, and are not guessed at."""
-    if re.fullmatch(r"\d{1,3}([, ]\d{3})+", text.strip()) and re.search(r"[, ]0|^\d\d?.\d{3}$", text.strip()):
+    if re.fullmatch(r"\d\d?[, ][1-9]\d\d", text.strip()):
         raise InputError(
             f"{flag} {text!r} seems to have thousands separators; write one number as 2500, and a list as '20, 500'"
         )
-    return re.split(r"\s*[,;]\s*|\s+", text.strip("[](), "))
+    return split_numbers(text, flag) or [text]
 
 
 def count_or_rounds(text: str) -> str | list[str]:
@@ -41,7 +42,7 @@ def read_family(text: str) -> dict[str, Any]:
     match = re.fullmatch(r"\s*(\w+)\s*(?:\((.*)\))?\s*", text)
     try:
         if match:
-            return {"family": match[1], **tomllib.loads(f"keys = {{{match[2] or ''}}}")["keys"]}
+            return {"family": match[1], **tomllib.loads(f"keys = {{{match[2] or ''}}}", parse_float=read_float)["keys"]}
     except tomllib.TOMLDecodeError:
         pass
     raise InputError(f'--family must look like gaussian or "gaussian(sigma=0.5)", not {text!r}')

@@ -52,5 +52,9 @@ def print_result(result: "Result") -> None:
 def present(result: "Result", folder: Path, *, overwrite: bool = False) -> None:
     """Print a saved result's table, draw its figures, and say where they are."""
     print_result(result)
+    draw_figures(result, folder, overwrite=overwrite)
+
+
+def draw_figures(result: "Result", folder: Path, *, overwrite: bool = False) -> None:
     figures = result.save_figures(folder, overwrite=overwrite)
     console.print(f"Tables in {folder}; figures: {', '.join(map(str, figures))}", soft_wrap=True)

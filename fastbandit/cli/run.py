@@ -12,7 +12,7 @@ from fastbandit.cli.flag_values import count_or_rounds, read_family, split_polic
 from fastbandit.cli.options import Out, Overwrite, Progress, Replications, Scheduler, Seed, Threads
 from fastbandit.cli.printing import console, present, print_rows
 from fastbandit.errors import InputError
-from fastbandit.inputs import real_numbers
+from fastbandit.inputs import MAX_ARMS, real_numbers
 
 if TYPE_CHECKING:
     from fastbandit.simulation import Experiment
@@ -95,7 +95,11 @@ def _from_flags(means: list[str] | None, family: str | None, keys: dict[str, Any
 
     from fastbandit.rewards import arms_from_dict
 
-    instances = [{**family_keys, "means": real_numbers(text, "--means")} for text in means] if means else [family_keys]
+    instances = (
+        [{**family_keys, "means": real_numbers(text, "--means", MAX_ARMS)} for text in means]
+        if means
+        else [family_keys]
+    )
     arms = [arms_from_dict(instance) for instance in instances]
 
     from fastbandit.simulation.call import experiment_of
@@ -113,12 +117,12 @@ def _from_file(path: Path, arms: object, keys: dict[str, Any]) -> "Experiment":
     if arms:
         raise InputError("give either a study file or --means and --family, not both")
 
-    from fastbandit.simulation.provenance import split_file_policy
+    from fastbandit.policies.files import reference_in
     from fastbandit.study import Study
 
     if "policies" in keys:  # typed here, so relative to here and not to the study file
-        parts = [(text, split_file_policy(text, Path.cwd())) for text in keys["policies"]]
-        keys["policies"] = [f"{found[0]}:{found[1]}" if found else text for text, found in parts]
+        parts = [(text, reference_in(text)) for text in keys["policies"]]
+        keys["policies"] = [f"{found.path()}:{found.call}" if found else text for text, found in parts]
     study = Study.load(path)
     return (study.replace(**keys) if keys else study).experiment()
 

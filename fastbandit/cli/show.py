@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from fastbandit.cli.options import ResultFolder
-from fastbandit.cli.printing import present, print_result
+from fastbandit.cli.printing import console, draw_figures, print_result
+from fastbandit.errors import InputError
 
 
 def show(
@@ -20,7 +21,10 @@ def show(
     result = load(folder)
     if latex or markdown:
         print(result.to_latex() if latex else result.to_markdown())
-    elif figures:
-        present(result, folder if folder.is_dir() else folder.parent)
-    else:
-        print_result(result)
+        return
+    print_result(result)
+    if figures:
+        try:
+            draw_figures(result, folder if folder.is_dir() else folder.parent)
+        except (InputError, OSError) as error:  # the table is shown, and the folder may well be someone else's
+            console.print(f"No figures were drawn: {str(error).partition(';')[0]}", soft_wrap=True)

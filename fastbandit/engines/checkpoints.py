@@ -1,13 +1,27 @@
 """The rounds at which statistics are taken."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from fastbandit.errors import InputError
-from fastbandit.inputs import MAX_CHECKPOINTS, real_numbers, whole_number
+from fastbandit.inputs import MAX_CHECKPOINTS, items_of, whole_number
 
 _PER_DECADE = 10
+
+Checkpoints = int | tuple[int, ...] | None
+
+
+def read_checkpoints(value: Any) -> Checkpoints:
+    if value is None:
+        return None
+    if isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        count = value.item() if hasattr(value, "item") else value
+        return whole_number(count, "the number of checkpoints", high=MAX_CHECKPOINTS)
+    if not (rounds := items_of(value, "checkpoints", MAX_CHECKPOINTS)):
+        raise InputError("checkpoints is empty; give at least one")
+    return tuple(sorted({whole_number(t, "each checkpoint") for t in rounds}))
 
 
 @lru_cache(maxsize=256)
@@ -27,17 +41,13 @@ def _log_spaced(count: int, horizon: int) -> tuple[int, ...]:
     return (*rounds, horizon)
 
 
-def checkpoint_rounds(checkpoints: Any, horizon: int) -> tuple[int, ...]:
+def checkpoint_rounds(checkpoints: Checkpoints, horizon: int) -> tuple[int, ...]:
     """Ten a decade for None, so many log-spaced ones for a count, or those of a list; always ending at the horizon."""
     if checkpoints is None:
         return _by_decade(horizon)
-    if isinstance(checkpoints, str) and (len(real_numbers(checkpoints, "checkpoints")) > 1 or "[" in checkpoints):
-        checkpoints = real_numbers(checkpoints, "checkpoints")
-    if isinstance(checkpoints, str) or not hasattr(checkpoints, "__len__"):
-        return _log_spaced(whole_number(checkpoints, "the number of checkpoints", high=MAX_CHECKPOINTS), horizon)
-    if len(checkpoints) > MAX_CHECKPOINTS:
-        raise InputError(f"there can be at most {MAX_CHECKPOINTS:,} checkpoints, not {len(checkpoints):,}")
-    rounds = sorted({horizon, *(whole_number(t, "a checkpoint") for t in checkpoints)})
+    if isinstance(checkpoints, int):
+        return _log_spaced(checkpoints, horizon)
+    rounds = sorted({horizon, *checkpoints})
     if rounds[-1] > horizon:
         raise InputError(f"the checkpoint {rounds[-1]:,} lies beyond the horizon, {horizon:,}")
     return tuple(rounds)

@@ -31,14 +31,12 @@ PLAYERS: dict[str, dict[str, type]] = {
         "schedule": lockstep.SchedulePlayer,
         "general": GeneralPlayer,
     },
-    "leap": {"index": leap.IndexLeaper, "posterior": leap.PosteriorLeaper, "schedule": leap.ScheduleLeaper},
+    "leap": leap.LEAPERS,
 }
 _BLOCK_SECONDS = 0.03
 _LARGEST_BLOCK, _BLOCK_REGRETS = 2**14, 2**21
 _YEAR = 365.25 * 86_400
 _LONGEST_REPLICATION, _LONGEST_JOB = _YEAR / 12, 2 * _YEAR  # on one core
-_LEAP_MUST_GAIN = 2  # the cost model is rough, and `auto` must not lose to lockstep
-_SHORTEST_INDEX_LEAP = 20_000  # below this horizon it hardly ever gains, so the index is not probed
 
 
 class Monitor:
@@ -140,7 +138,9 @@ class Job:
         sums, regrets = arrays[-2], arrays[-1].reshape(len(self.checkpoints), -1)
         bins, extremes = histogram.histogram_of(regrets, count, self._grid.binned)
         finals = (regrets[-1, :count].copy(),) if self.keep_final else ()
-        return Summary(self._grid, self.arms.n_arms, count, sums, extremes, (bins,), finals)
+        unit = self.arms.span
+        cubes = moments.cubes_of(regrets[:, :count], unit)
+        return Summary(self._grid, self.arms.n_arms, count, sums, extremes, cubes, unit, (bins,), finals)
 
 
 def plan(
@@ -167,16 +167,14 @@ def plan(
     if policy.definition.monotone and not policy.builtin and (fault := monotonicity_fault(probe)):
         raise PolicyError(f"{policy.label} is declared monotone, but {fault}")
     layout = LEAPING if engine == "leap" else layout_of(policy, probe)
-    cost = costs.lockstep_nanoseconds(arms, program, horizon, layout is SINGLE)
-    growth = 1.0
-    worth_asking = engine == "auto" and (program.kind != "index" or horizon >= _SHORTEST_INDEX_LEAP)
-    if not obstacle and (engine == "leap" or worth_asking):
-        leaping = costs.leap_nanoseconds(policy, probe)
-        if engine == "leap" or _LEAP_MUST_GAIN * leaping < cost:
-            earlier = costs.leap_nanoseconds(policy, probe._replace(horizon=horizon // 100 + 1))
-            engine, layout, cost, growth = "leap", LEAPING, leaping, min(max(math.log(leaping / earlier, 100), 0.05), 1)
+    cost = costs.lockstep_cost(arms, program, horizon, len(checkpoints), layout is SINGLE)
+    if engine != "lockstep" and not obstacle:
+        to_beat = math.inf if engine == "leap" else cost.nanoseconds
+        leaping = costs.leap_cost(arms, policy, program, horizon, len(checkpoints), to_beat)
+        if leaping.nanoseconds < to_beat:
+            engine, layout, cost = "leap", LEAPING, leaping
     engine = "leap" if engine == "leap" else "lockstep"
-    seconds = 1e-9 * (cost + costs.checkpoint_nanoseconds(arms, len(checkpoints), engine))
+    seconds, growth = 1e-9 * cost.nanoseconds, cost.growth
     job = Job(
         arms,
         policy,

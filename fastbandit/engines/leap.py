@@ -37,6 +37,10 @@ class Leaper:
     def step(self, t: Any, room: Any) -> Any:
         raise NotImplementedError
 
+    def pull_many(self, k: int, length: Any, t: Any) -> None:
+        """Pull an arm so many times, whatever the policy would do."""
+        self.bandit.keep(k, self.bandit.leap(*self.bandit.state(k), length))
+
     def level(self) -> Any:
         return _EARLY_LEVEL if self.steps < _EARLY_STEPS else _LATE_LEVEL
 
@@ -62,6 +66,11 @@ class IndexLeaper(Leaper):
         self.index = keeper_of(bandit.program, False)(bandit)
         self.rival, self.scanned_rival = spread(math.inf), spread(0.0)
         self.needed, self.boldness = spread(0.0), spread(_BOLDEST)
+
+    def pull_many(self, k: int, length: Any, t: Any) -> None:
+        Leaper.pull_many(self, k, length, t)
+        for table, term in zip(self.index.tables, self.index.terms(k, self.bandit.row(k), t), strict=True):
+            table[k] = term
 
     def shared(self, t: Any, mean: Any) -> Any:
         """What the scores share at time t, if the last arm's mean is this."""
@@ -133,6 +142,10 @@ class ScheduleLeaper(Leaper):
         for place in range(len(self.player.order)):
             self.turn[self.player.order[place]] = place
 
+    def pull_many(self, k: int, length: Any, t: Any) -> None:
+        Leaper.pull_many(self, k, length, t)
+        self.player.estimates[k] = self.bandit.total[k] / self.bandit.pulls[k]
+
     def adapt(self, length: Any, succeeded: Any) -> None:
         self.stride = min(self.stride * _GROW, max(self.stride, 2 * length)) if succeeded else length * _SHRINK
 
@@ -150,9 +163,7 @@ class ScheduleLeaper(Leaper):
                 left -= share
             share += leading if self.arm == k else 0.0
             if share > 0:
-                bandit.pulls[k] += share
-                bandit.total[k] += bandit.sampler.draw_total(bandit.rewards, bandit.means[k], share)
-                self.player.estimates[k] = bandit.total[k] / bandit.pulls[k]
+                self.pull_many(k, share, t)
 
     def leads(self, length: Any, epsilon: Any) -> Any:
         """Whether the best estimate stays on top for `length` rounds, if a share `epsilon` of them explores."""
@@ -266,3 +277,6 @@ class PosteriorLeaper(Leaper):
         self.arm = self.contest(t + waited, leader, floor, waited)
         bandit.keep(self.arm, bandit.pull(self.arm)[0])
         return waited + 1
+
+
+LEAPERS: dict[str, type] = {"index": IndexLeaper, "posterior": PosteriorLeaper, "schedule": ScheduleLeaper}

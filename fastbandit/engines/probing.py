@@ -1,4 +1,4 @@
-"""Numerical questions to an index: is it as monotone as declared, does float32 change it, how much does it explore?"""
+"""Numerical questions to an index: is it as monotone as declared, and does float32 change it?"""
 
 import math
 from functools import lru_cache
@@ -14,7 +14,7 @@ from fastbandit.engines.views import Arm, Run
 from fastbandit.lanes.words import Array, Layout, lane, real, store_lanes, width
 from fastbandit.rewards import Arms
 
-_STATES, _PULL_COUNTS = 1024, 64
+_STATES = 1024
 _ROUNDING = 1e-11
 
 
@@ -138,23 +138,3 @@ def monotonicity_fault(probe: Probe) -> str | None:
                     f"{before[i]:.9g}, but {after[i]:.9g} when {what} grows to {values[i]:.9g}"
                 )
     return None
-
-
-def standoffs(probe: Probe, best: float, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each rival's mean, about how many pulls put its index under the best arm's, and its bonus at that point.
-
-    The bonus is in units of the mean, and is not finite for an index that the mean does not move.
-    """
-    horizon, (low, high) = float(probe.horizon), probe.mean_range()
-    grid = np.rint(horizon ** np.linspace(0, 1, _PULL_COUNTS))
-    mean, pulls = np.repeat([best, *rivals], len(grid)), np.tile(grid, len(rivals) + 1)
-    base = States(mean, pulls, np.full(len(mean), horizon), np.full(len(mean), best))
-    step = np.where(mean > low, -1e-3 * np.minimum(mean - low, high - low), 1e-3 * (best - low))
-    indices = probe.indices(DOUBLE, base, base._replace(pulls=2 * pulls), base._replace(mean=mean + step))
-    if indices is None:
-        return np.full(len(rivals), horizon), np.full(len(rivals), math.inf)
-    index, later, moved = indices.reshape(3, -1, len(grid))
-    place = np.arange(len(rivals)) + 1, np.minimum((index[1:] >= index[0, -1]).sum(axis=1), len(grid) - 1)
-    with np.errstate(all="ignore"):
-        per_mean = (moved - index)[place] / step.reshape(index.shape)[place]
-        return grid[place[1]], (index - later)[place] / per_mean / (1 - math.sqrt(0.5))

@@ -75,7 +75,7 @@ def schedule_of(arms: Arms, policy: Policy, horizon: int) -> Schedule:
 
 def check_pairing(arms: Arms, policy: Policy) -> None:
     definition = policy.definition
-    reason = definition.objection(arms, **policy.parameters) if definition.objection else None
+    reason = policy.objection(arms)
     if arms.model is None and definition.code().names & _NEED_A_MODEL:
         low, high = arms.support
         reason = f"its divergence or posterior holds for rewards in [0, 1], and these range from {low:g} to {high:g}"

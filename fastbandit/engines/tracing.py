@@ -6,11 +6,12 @@ import numpy as np
 
 from fastbandit.engines import signals
 from fastbandit.engines.bandit import START, Bandit, Inputs
+from fastbandit.engines.checkpoints import checkpoint_rounds, read_checkpoints
 from fastbandit.engines.job import PLAYERS, plan
 from fastbandit.engines.kernels import inputs_of, kernel_for
 from fastbandit.engines.program import Program
 from fastbandit.errors import InputError
-from fastbandit.inputs import MAX_REPLICATIONS, whole_number
+from fastbandit.inputs import MAX_HORIZON, MAX_REPLICATIONS, whole_number
 from fastbandit.lanes.words import Array, first_lane, spread
 from fastbandit.policies import parse_policy
 from fastbandit.rewards import Arms
@@ -18,12 +19,21 @@ from fastbandit.rewards import Arms
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("arm", "reward", "gap", "pulls", "mean")
+_COLUMNS = ("t", "arm", "reward", "regret", "pulls", "mean")
 MAX_ENTRIES = 2 * 10**7
 
 
+def _write_row(bandit: Bandit, table: Array, row: Any, t: Any, arm: Any, reward: Any) -> None:
+    regret = spread(0.0, np.float64)
+    for k in range(bandit.n_arms):
+        regret += (bandit.best - bandit.means[k]) * bandit.pulls[k]
+    pulls, total = bandit.row(arm)[:2]
+    for place, x in enumerate((t, arm, reward, regret, pulls, np.float64(total) / pulls)):
+        table[row, place] = first_lane(x)
+
+
 def _play(program: Program, player_class: type, *arrays: Array) -> None:
-    inputs, table = Inputs(*arrays[:5]), arrays[5]
+    inputs, table = Inputs(*arrays[:5]), arrays[6]
     bandit = Bandit(program, inputs, spread(inputs.sizes[START], np.int64))
     player = player_class(bandit)
     for t in range(len(table)):
@@ -36,33 +46,64 @@ def _play(program: Program, player_class: type, *arrays: Array) -> None:
                 shared = player.index.prepare(t)
                 for k in range(bandit.n_arms):
                     table[t, len(_COLUMNS) + k] = first_lane(player.index.score(k, shared))
-        arm, reward = player.play(t)
-        pulls, total = bandit.row(arm)[:2]
-        for place, x in enumerate((arm, reward, bandit.best - bandit.means[arm], pulls, np.float64(total) / pulls)):
-            table[t, place] = first_lane(x)
+        _write_row(bandit, table, t, t + 1, *player.play(t))
 
 
-def trace(arms: Arms, policy: Any, *, horizon: Any, seed: Any = 0, replication: Any = 0) -> "pd.DataFrame":
-    """A row for each round of one replication: the one that `simulate` plays with this seed on the lockstep engine.
+def _leap(program: Program, leaper_class: type, *arrays: Array) -> None:
+    inputs, (rounds, table) = Inputs(*arrays[:5]), arrays[5:]
+    bandit = Bandit(program, inputs, spread(inputs.sizes[START], np.int64))
+    leaper, t, row, received = leaper_class(bandit), 0.0, 0, spread(0.0, np.float64)
+    for place in range(len(rounds)):
+        while (t < rounds[place]) & (row < len(table)):
+            signals.check_in(inputs.signals, t)
+            length = first_lane(leaper.step(spread(t), spread(rounds[place] - 1 - t)))
+            leaper.steps += 1
+            if length > 0:
+                t, before, received = t + length, received, sum(bandit.total)
+                _write_row(bandit, table, row, t, leaper.arm, received - before)
+                row += 1
+
+
+def trace(
+    arms: Arms,
+    policy: Any,
+    *,
+    horizon: Any,
+    seed: Any = 0,
+    replication: Any = 0,
+    engine: str = "auto",
+    checkpoints: Any = None,
+) -> "pd.DataFrame":
+    """A row for each round of the replication that `simulate` plays with these arguments.
 
     The columns are the round t, the arm, its reward, its pulls and mean after the round, and the regret so far. An
     index policy adds each arm's index before the round; until every arm is played, it is infinite or not needed (NaN).
+
+    With engine="leap" there is a row for each leap instead, with its last round and the total of its rewards. Where
+    "auto" would leap, the engine must be named.
     """
     import pandas as pd
 
     if not isinstance(arms, Arms):
         raise InputError(f"arms must be such as fb.Bernoulli([0.9, 0.8]), not {arms!r}")
-    policy = parse_policy(policy)
-    names = [*_COLUMNS, *(f"index_{k}" for k in range(arms.n_arms if policy.kind == "index" else 0))]
-    horizon = whole_number(horizon, "the horizon of a trace", high=MAX_ENTRIES // max(len(names), arms.n_arms))
+    policy, leaps = parse_policy(policy), engine == "leap"
+    names = [*_COLUMNS, *(f"index_{k}" for k in range(arms.n_arms if policy.kind == "index" and not leaps else 0))]
+    most_rows = MAX_ENTRIES // max(len(names) - 1, arms.n_arms)
+    horizon = whole_number(horizon, "the horizon of a trace", high=MAX_HORIZON if leaps else most_rows)
     replication = whole_number(replication, "replication", low=0, high=MAX_REPLICATIONS)
-    job = plan(arms, policy, horizon, (horizon,), seed, "lockstep")
+    job = plan(arms, policy, horizon, checkpoint_rounds(read_checkpoints(checkpoints), horizon), seed, engine)
+    if job.engine == "leap" and not leaps:
+        raise InputError(
+            f'{policy.label} leaps to this horizon: give engine="leap" for that run, a row for each leap, '
+            'or engine="lockstep" for the run that plays every round'
+        )
     inputs = inputs_of(arms, horizon, job.numbers, job.seed, replication)
-    arrays = (*inputs, np.empty((horizon, len(names))))
-    kernel = kernel_for(_play, job.program, job.layout, (PLAYERS["lockstep"][policy.kind],), lambda: arrays)
+    arrays = (*inputs, np.array(job.checkpoints), np.zeros((min(horizon, most_rows), len(names))))
+    player = PLAYERS[job.engine][policy.kind]
+    kernel = kernel_for(_leap if leaps else _play, job.program, job.layout, (player,), lambda: arrays)
     with signals.explained(inputs.signals, policy.label, arms.n_arms):
         signals.call_stoppably(kernel, arrays, inputs.signals)
-    frame = pd.DataFrame(arrays[-1], columns=names).astype({"arm": int, "pulls": int})
-    frame.insert(0, "t", np.arange(1, horizon + 1))
-    frame.insert(3, "regret", frame.pop("gap").cumsum())
-    return frame
+    table = arrays[-1][: arrays[-1][:, 0].argmax() + 1]
+    if table[-1, 0] < horizon:
+        raise InputError(f"a trace holds at most {most_rows:,} leaps, which end at t = {table[-1, 0]:,.0f}")
+    return pd.DataFrame(table, columns=names).astype({"t": int, "arm": int, "pulls": int})

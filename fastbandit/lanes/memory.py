@@ -8,6 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from fastbandit.compile.jit import has_avx512
 from fastbandit.lanes.values import BOOL, I64, Arithmetic, Kind, Value, is_varying, scalar_type
 from fastbandit.lanes.words import Layout, Unsupported
 
@@ -44,6 +45,14 @@ class Array:
     shape: tuple[Value, ...]
 
 
+class _PlainStore(ir.StoreInstr):
+    """LLVM turns a blend and a store into AVX2's masked store, which is ten times slower on AMD; not if volatile."""
+
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("store", "store volatile", 1)
+
+
 class Memory(Arithmetic):
     """Emits memory operations for the lanes in `mask`; None stands for all lanes."""
 
@@ -66,9 +75,12 @@ class Memory(Arithmetic):
 
     def store(self, slot: Slot, value: Any, mask: Value | None) -> None:
         value = self.convert(value, slot.kind)
-        if mask is not None and slot.kind.varying:
+        blends = mask is not None and slot.kind.varying
+        if mask is not None and blends:
             value = self.select(mask, value, self.load(slot))
-        self.builder.store(value.ir, slot.pointer, align=slot.kind.dtype.itemsize)
+        stored = self.builder.store(value.ir, slot.pointer, align=slot.kind.dtype.itemsize)
+        if blends and not isinstance(slot.pointer, ir.AllocaInstr) and not has_avx512():
+            stored.__class__ = _PlainStore
 
     def allocate(self, length: Any, dtype: np.dtype[Any], *, shared: bool = False) -> Rows:
         """Zeroed rows on a cache line. Running this code again frees the rows that it made before."""

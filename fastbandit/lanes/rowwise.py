@@ -25,6 +25,10 @@ def pick(tables: tuple[Rows, ...], index: Any) -> tuple[Any, ...]:
 def put(tables: tuple[Rows, ...], index: Any, values: tuple[Any, ...]) -> None:
     """Set row `index` of several tables of one length."""
     values = tuple(spread(value, dtype_of(table)) for table, value in zip(tables, values, strict=True))
+    if not is_varying(index):
+        for table, value in zip(tables, values, strict=True):
+            table[index] = value
+        return
     if len(tables[0]) > _VISIT_ALL:
         for table, value in zip(tables, values, strict=True):
             scatter(table, index, value)

@@ -7,7 +7,7 @@ from math import e, log, sqrt
 from typing import Any
 
 from fastbandit.policies.decorators import index_policy, per_arm, policy
-from fastbandit.policies.parameters import NonNegative, Positive, Share
+from fastbandit.policies.parameters import AboveMinusOne, NonNegative, Positive, Share
 
 _known = index_policy(exact_in_single=True)
 _monotone = index_policy(monotone=True, exact_in_single=True)
@@ -70,7 +70,7 @@ def moss(arm: Any, run: Any, scale: Positive = 1.0) -> Any:
 
 
 @_monotone
-def moss_anytime(arm: Any, run: Any, alpha: NonNegative = 1.0, scale: Positive = 1.0) -> Any:
+def moss_anytime(arm: Any, run: Any, alpha: AboveMinusOne = 1.0, scale: Positive = 1.0) -> Any:
     """m + sqrt(((1 + alpha) / 2) max(0, ln(t / (KN))) / N).
 
     Degenne and Perchet 2016.
@@ -78,11 +78,11 @@ def moss_anytime(arm: Any, run: Any, alpha: NonNegative = 1.0, scale: Positive =
     return _upper_bound(arm, (1 + alpha) / 2 * log(run.t / run.n_arms / arm.pulls), scale)
 
 
-@index_policy(exact_in_single=True, shape=lambda arms: "bonus")
+@index_policy(exact_in_single=True, shape=lambda arms: "bonus", scale_is_deviation=True)
 def ocucb(arm: Any, run: Any, scale: Positive = 1.0) -> Any:
     """m + sqrt((3 / N) ln(2T / t)), for a standard deviation of `scale`.
 
-    Optimally confident UCB, Lattimore 2016, with alpha = 3 and psi = 2.
+    Optimally confident UCB, Lattimore 2015, with alpha = 3 and psi = 2.
     """
     return _upper_bound(arm, 3 * log(2 * run.horizon / run.t), scale)
 
@@ -101,13 +101,13 @@ def ucb_tuned(arm: Any, run: Any, scale: Positive = 1.0) -> Any:
 def ucb_v(arm: Any, run: Any, scale: Positive = 1.0) -> Any:
     """m + sqrt(2 V ln t / N) + 3 ln t / N.
 
-    Audibert, Munos and Szepesvari 2009, with zeta = c = 1.
+    Audibert, Munos and Szepesvari 2009, with zeta = c = 1. Their logarithmic bound needs zeta > 1.
     """
     level = log(run.t) / arm.pulls
     return arm.mean + sqrt(2 * arm.variance * level) + 3 * scale * level
 
 
-@policy
+@policy(scale_is_deviation=True)
 class adaucb:
     """m + sqrt((2 / N) L(T / H)), for a standard deviation of `scale`.
 

@@ -1,5 +1,6 @@
 """A policy: its one definition, and the values of its parameters."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +19,8 @@ Kind = Literal["index", "posterior", "schedule", "general"]
 Shape = Literal["bonus", "kl"]
 
 CATALOGUE: dict[str, "Policy"] = {}
+
+_WIDEST_UNSCALED = 2.0  # a standard deviation four times that of any rewards in [0, 1]
 
 
 class State(NamedTuple):
@@ -51,6 +54,7 @@ class Definition:
     shape: Callable[[Arms], Shape | None] | None = None
     uses_horizon: Callable[..., bool] | None = None  # of the parameters, where they decide it
     objection: Callable[..., str | None] | None = None  # of the arms and parameters: why they do not go together
+    scale_is_deviation: bool = False  # its `scale` is the rewards' standard deviation, and not their range
     exact_in_single: bool = False  # known to lose nothing to float32, where the arms allow it
     original: Any = None  # the undecorated function or class, in the process that defined it
     frozen: Snapshot | None = None
@@ -134,6 +138,26 @@ class Policy:
         """A hash of the code and of the helpers, globals and closure values that it reads now."""
         return self.definition.code().digest
 
+    def objection(self, arms: Arms) -> str | None:
+        """Why this policy cannot play these arms, if it cannot."""
+        if self.definition.objection and (reason := self.definition.objection(arms, **self.parameters)):
+            return reason
+        if not self.builtin or "scale" not in self.parameters or "scale" in self._given or arms.bounded:
+            return None
+        # A larger alpha or c widens the bonus just as a larger scale does.
+        widening = max(1, max(self.parameters.get("alpha", 0), 0) ** 0.5 / 2, self.parameters.get("c", 0))
+        if arms.largest_deviation <= _WIDEST_UNSCALED * widening:
+            return None
+        width = arms.support[1] - arms.support[0]
+        scale = arms.largest_deviation * (1 if self.definition.scale_is_deviation else 2)
+        if math.isfinite(width) and not self.definition.scale_is_deviation:
+            scale = width
+        return (
+            f"its bonus is made for rewards of size 1, and these have a standard deviation of up to "
+            f"{arms.largest_deviation:.4g}; give it scale={float(f'{scale:.4g}'):g}, "
+            "or scale=1 to keep the formula as it is"
+        )
+
     def freeze(self) -> "Policy":
         """This policy as it is now, proof against later edits and fit to send to a worker."""
         for name in self.definition.parameters.keys() - self.parameters.keys():
@@ -161,4 +185,6 @@ class Policy:
         return hash(self._key())
 
     def _key(self) -> tuple[Any, ...]:
-        return self.definition, self.spelling, self._label
+        frozen = self.definition.frozen
+        code = (frozen.digest, self.definition.monotone, self.source) if frozen else self.definition
+        return code, self.spelling, self._label

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from fastbandit.errors import InputError, unknown
-from fastbandit.inputs import MAX_HORIZON, spell
+from fastbandit.inputs import MAX_HORIZON, check_not_thousands, spell
 
 REQUIRED = inspect.Parameter.empty
 
@@ -25,6 +25,7 @@ class Rule(NamedTuple):
 Real = Annotated[float, Rule("a finite number", math.isfinite)]
 Positive = Annotated[float, Rule("a positive number", lambda x: 0 < x < math.inf)]
 NonNegative = Annotated[float, Rule("a number of at least 0", lambda x: 0 <= x < math.inf)]
+AboveMinusOne = Annotated[float, Rule("a number above -1", lambda x: -1 < x < math.inf)]
 Probability = Annotated[float, Rule("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 Share = Annotated[float, Rule("a number above 0 and at most 1", lambda x: 0 < x <= 1)]
 Rounds = Annotated[float, Rule("a whole number of rounds, at least 1", lambda x: 1 <= x <= MAX_HORIZON and x == int(x))]
@@ -49,6 +50,7 @@ def _literal(value: Any, where: str) -> Any:
 
 def checked(value: Any, parameter: Parameter, where: str) -> Any:
     """The one form of a parameter's value, so that 2 and 2.0 are one policy."""
+    typed = value
     value, annotation, default = _literal(value, where), parameter.annotation, parameter.default
     if value is None and default is None:
         return None
@@ -67,6 +69,8 @@ def checked(value: Any, parameter: Parameter, where: str) -> Any:
     elif isinstance(default, numbers.Real) and isinstance(value, str):
         raise InputError(f"{where} must be a number, not {value!r}")
     wants_integer = annotation in (int, "int") or (type(default) is int and annotation not in (float, "float"))
+    if wants_integer or annotation is Rounds:
+        check_not_thousands(typed, where)
     return (
         int(value)
         if wants_integer and isinstance(value, float) and value.is_integer() and abs(value) < 2**53

@@ -2,15 +2,14 @@
 
 import ast
 import re
-import sys
-import traceback
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from fastbandit.errors import InputError, PolicyError, unknown
+from fastbandit.errors import InputError, unknown
+from fastbandit.inputs import read_float
 from fastbandit.policies.definition import CATALOGUE, Policy
+from fastbandit.policies.files import Reference, reference_in, run_file
 
 _ALIASES = {
     "ts": "thompson",
@@ -27,7 +26,7 @@ _ALIASES = {
 }
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u2212\u00a0", "\"\"''- ")
-_FORM = re.compile(r"(?:(?P<file>[^=]+?\.py)\s*:\s*)?(?P<name>[^():]+?)\s*(?P<arguments>\(.*\))?", re.DOTALL)
+_FORM = re.compile(r"(?P<name>[^():]+?)\s*(?P<arguments>\(.*\))?", re.DOTALL)
 
 
 def _letters(name: str) -> str:
@@ -40,7 +39,9 @@ def _spellings() -> dict[str, str]:
     return _ALIASES | {_letters(name): name for name in CATALOGUE}
 
 
-def _value(node: ast.expr, text: str) -> Any:
+def _value(node: ast.expr, source: str, text: str) -> Any:
+    if isinstance(node, ast.Constant) and isinstance(node.value, float):
+        return read_float(str(ast.get_source_segment(source, node)))
     if isinstance(node, ast.Name):
         return _WORDS.get(node.id.lower(), node.id)  # a shell strips the quotes of order="random"
     try:
@@ -50,47 +51,24 @@ def _value(node: ast.expr, text: str) -> Any:
 
 
 def _with_arguments(policy: Policy, arguments: str, text: str) -> Policy:
+    source = f"policy{arguments}"
+    if pair := re.match(r"\(\s*(-?\d+),(\d+)\s*[,)]", arguments):
+        raise InputError(f"{text!r} could have the value {pair[1]}.{pair[2]} or two values; write that, or name them")
     try:
-        call = ast.parse(f"policy{arguments}", mode="eval").body
+        call = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         call = None
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or not all(k.arg for k in call.keywords):
         raise InputError(f"cannot read the policy {text!r}; write it as in ucb(alpha=1.5), with a point for decimals")
-    parameters = {str(keyword.arg): _value(keyword.value, text) for keyword in call.keywords}
+    parameters = {str(keyword.arg): _value(keyword.value, source, text) for keyword in call.keywords}
     if len(parameters) < len(call.keywords):
         raise InputError(f"a parameter is given twice in {text!r}")
-    return policy(*(_value(node, text) for node in call.args), **parameters)
+    return policy(*(_value(node, source, text) for node in call.args), **parameters)
 
 
-def _run_file(path: Path) -> ModuleType:
-    """Run a file from its source, with its folder importable. Neither it nor its neighbours stay cached."""
-    module, loaded = ModuleType(f"fastbandit_file_{path.stem}"), set(sys.modules)
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.parent))
-    # Bytecode caches go by the second and the size, and so miss a quick edit.
-    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise PolicyError(f"{place}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.dont_write_bytecode = writes
-        sys.path.remove(str(path.parent))
-        for name in set(sys.modules) - loaded:
-            home = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if home.is_relative_to(path.parent / name.partition(".")[0]) or home.parent == path.parent:
-                del sys.modules[name]
-    return module
-
-
-def _from_file(file: str, name: str, folder: Path | str | None) -> Policy:
-    path = (Path(folder or ".") / Path(file).expanduser()).resolve()
-    if not path.is_file():
-        raise InputError(f"there is no policy file {path}")
-    names = vars(_run_file(path))
+def _from_file(reference: Reference, name: str, folder: Path | str | None) -> Policy:
+    path, file = reference.path(folder), reference.file or reference.module
+    names = vars(run_file(path))
     if name in names and not isinstance(names[name], Policy):
         raise InputError(f"{name} in {file} is not a policy; put @fb.index_policy or @fb.policy above it")
     if name not in names:
@@ -105,12 +83,13 @@ def parse_policy(policy: Any, folder: Path | str | None = None) -> Policy:
     if not isinstance(policy, str):
         hint = "; put @fb.index_policy or @fb.policy above it" if callable(policy) else ""
         raise InputError(f"{getattr(policy, '__name__', policy)!r} is not a policy{hint}")
-    form = _FORM.fullmatch(policy.strip())
+    reference = reference_in(policy)
+    form = _FORM.fullmatch(reference.call if reference else policy.strip())
     if form is None:
         raise InputError(f"cannot read the policy {policy!r}; write it as in ucb(alpha=2) or mine.py:my_ucb(c=1)")
     name = form["name"]
-    if form["file"]:
-        found = _from_file(form["file"], name, folder)
+    if reference:
+        found = _from_file(reference, name, folder)
     elif name.endswith(".py"):
         raise InputError(f"name the policy after its file, as in {name}:my_ucb")
     elif _letters(name.removeprefix("fb.")) in _spellings():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbandit.result.tables import CELL, Tables, to_frame
+from fastbandit.result.tables import CELL, Tables
 from fastbandit.theory.catalogue import applying
 
 if TYPE_CHECKING:
@@ -30,8 +30,7 @@ def against_bounds(tables: Tables) -> pd.DataFrame:
                 records.append((*about, None, value, *(row[3:] if bound.quantity == "regret" else (np.nan, np.nan))))
     frame = pd.DataFrame(records, columns=_COLUMNS).astype({"arm": "Int64"})
     if (per_arm := frame.arm.notna()).any():
-        table = tables.table("pulls")
-        pulls = to_frame(table.filter(np.isin(table["t"].to_numpy(), frame.horizon[per_arm].unique())))
+        pulls = tables.rows_at("pulls", frame.horizon[per_arm].unique())
         pulls = pulls.sort_values("horizon").drop_duplicates(["instance", "policy", "t", "arm"])
         found = frame[per_arm].merge(pulls, "left", left_on=[*CELL, "arm"], right_on=["instance", "policy", "t", "arm"])
         frame.loc[per_arm, ["measured", "sem"]] = found[["pulls_mean", "pulls_sem"]].to_numpy()

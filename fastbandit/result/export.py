@@ -6,27 +6,13 @@ import math
 import re
 from typing import TYPE_CHECKING, Any
 
+from fastbandit.result.latex_text import latex_text
+
 if TYPE_CHECKING:
     import pandas as pd
 
 MARK = "†"
 MARK_NOTE = f"{MARK} Too few replications, or rare runs carry the mean: the standard error may be too small."
-
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},  # after a row's end they would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    MARK: r"$\dagger$",
-}
-# pdfLaTeX stops at a Greek letter typed as such, and labels such as "ε-greedy" are common.
-_GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho varsigma sigma tau"
-_LATEX |= {chr(0x3B1 + place): rf"$\{name}$" for place, name in enumerate(_GREEK.split()) if name != "omicron"}
-_LATEX |= {"Δ": r"$\Delta$", "ϵ": r"$\epsilon$", "φ": r"$\varphi$", "ψ": r"$\psi$", "ω": r"$\omega$"}
 
 
 def with_error(value: float, error: float) -> str:
@@ -50,16 +36,34 @@ def plain(value: Any) -> str:
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))
 
 
+def _heading(parts: tuple[Any, ...]) -> str:
+    """Of a pivot's column. A statistic comes last, so that `x regret_mean` is joined with `x regret_sem`."""
+    texts = [plain(part) for part in parts]
+    return " ".join(filter(None, sorted(texts, key=lambda text: bool(re.search(r"_(mean|sem|low|high)$", text)))))
+
+
+def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """With one heading a column, and with the index in front unless it only counts rows."""
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if frame.columns.nlevels > 1:
+        frame = frame.set_axis([_heading(parts) for parts in frame.columns], axis=1)
+    if frame.index.dtype.kind in "iu" and frame.index.name is None:
+        return frame
+    names = ["" if name is None else name for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
 def as_text(frame: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
     """Each column's title, its cells, and whether they are numbers.
 
     `x` or `x_mean` is joined with `x_sem`, and `x_low` and `x_high` are rounded likewise. `sem_trusted` becomes a mark.
     """
+    frame = _flat(frame)
     marks = ["" if trusted else f" {MARK}" for trusted in frame.get("sem_trusted", [True] * len(frame))]
     stems = {str(name).removesuffix("_mean") for name in frame}
     columns = []
-    for name in frame:
-        values, title = frame[name].tolist(), str(name)
+    for name, column in frame.items():
+        values, title = column.tolist(), plain(name)
         stem = re.sub(r"_(mean|sem|low|high)$", "", title)
         has_error = stem in stems and f"{stem}_sem" in frame
         if title == "sem_trusted" or (has_error and title.endswith("_sem")):
@@ -72,16 +76,12 @@ def as_text(frame: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
                 cells = [re.sub(r"[()]| ± [\d.]+", "", cell) for cell in cells]
             else:
                 title, cells = stem, [cell and cell + mark for cell, mark in zip(cells, marks, strict=True)]
-        columns.append((title, cells, frame[name].dtype.kind in "iuf"))
+        columns.append((title, cells, column.dtype.kind in "iuf"))
     return columns
 
 
 def _has_mark(columns: list[tuple[str, list[str], bool]]) -> bool:
     return any(cell.endswith(MARK) for _, cells, numeric in columns if numeric for cell in cells)
-
-
-def _latex_text(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in text))
 
 
 def _latex_number(text: str) -> str:
@@ -92,9 +92,9 @@ def _latex_number(text: str) -> str:
 def to_latex(frame: pd.DataFrame) -> str:
     """A `tabular` in the style of the booktabs package."""
     columns = as_text(frame)
-    cells = [[_latex_text(title), *map(_latex_number if numeric else _latex_text, c)] for title, c, numeric in columns]
+    cells = [[latex_text(title), *map(_latex_number if numeric else latex_text, c)] for title, c, numeric in columns]
     header, *rows = (" & ".join(row) + r" \\" for row in zip(*cells, strict=True))
-    note = rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {_latex_text(MARK_NOTE)}}} \\"
+    note = rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {latex_text(MARK_NOTE)}}} \\"
     alignment = "".join("r" if numeric else "l" for _, _, numeric in columns)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*lines, *[note] * _has_mark(columns), r"\end{tabular}", ""])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fastbandit.result.export import MARK, MARK_NOTE, as_text, plain
+from fastbandit.result.scaling import is_a_decade
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +63,8 @@ def presentable(summary: pd.DataFrame) -> pd.DataFrame:
     """The columns of a summary that a reader wants, less those that say the same in every row."""
     names = {"instance_label": "instance", "label": "policy", "horizon": "T"}
     frame = summary[[*names, "regret_mean", "regret_sem", "slope", "slope_sem", "lai_robbins", "sem_trusted"]]
+    if not is_a_decade(summary.slope_from, summary.horizon)[summary.slope.notna()].all():
+        frame.insert(7, "slope from t", summary.slope_from.where(summary.slope.notna()).map("{:,.0f}".format, "ignore"))
     frame = frame.rename(columns={**names, "lai_robbins": "Lai-Robbins"})
     constant = [name for name in ("instance", "T") if frame[name].nunique() == 1]
     empty = [name for name in ("slope", "slope_sem", "Lai-Robbins") if frame[name.removesuffix("_sem")].isna().all()]
@@ -79,7 +82,8 @@ def summary_report(summary: pd.DataFrame, total_rows: int) -> Report:
     ]
     notes = ["± is one standard error."]
     if "slope" in frame:
-        notes[0] += " The slope is against ln t, over the last decade."
+        span = "from the round shown to T" if "slope from t" in frame else "over the last decade"
+        notes[0] += f" The slope is against ln t, {span}."
     if (summary.slope.isna() & summary.horizon_aware).groupby([summary.instance, summary.policy]).all().any():
         notes.append("A policy that reads the horizon has a slope only when it is run to several horizons.")
     if total_rows > len(summary):

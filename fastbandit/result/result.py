@@ -30,13 +30,21 @@ class Result(Tables):
         about = [*CELL, *self.swept, "label", "instance_label", "engine", "replications"]
         rows = self.at_horizons[[*about, "regret_mean", "regret_sem", "worst_share", "sem_trusted"]]
         slopes = scaling.fits(self, scaling.last_decade).set_index(["instance", "policy", "t_to"])
-        timing = self.metadata.get("timing", {})
-        speeds = {policy: spent["rounds"] / spent["seconds"] for policy, spent in timing.items() if spent["seconds"]}
-        return rows.join(slopes[["slope", "slope_sem"]], on=CELL).assign(
+        slopes = slopes[["slope", "slope_sem", "t_from"]].rename(columns={"t_from": "slope_from"})
+        return rows.join(slopes, on=CELL).assign(
             lai_robbins=scaling.constants(self, rows.instance),
             horizon_aware=rows.policy.map({key: p["horizon_aware"] for key, p in self.metadata["policies"].items()}),
-            rounds_per_second=np.array([speeds.get(policy, np.nan) for policy in rows.policy]),
+            rounds_per_second=np.array([self._speed(*cell) for cell in rows[CELL].itertuples(index=False)]),
         )
+
+    def _speed(self, instance: str, policy: str, horizon: int) -> float:
+        """Of the run that reached this horizon."""
+        if "speeds" not in self.metadata:  # version 0.1 stored a policy's time on all instances together
+            spent = self.metadata.get("timing", {}).get(policy, {})
+            known = spent.get("seconds") and len(self.metadata["instances"]) == 1
+            return spent["rounds"] / spent["seconds"] if known else np.nan
+        runs = self.metadata["speeds"][policy]
+        return runs[min((end for end in runs if instance in runs[end] and int(end) >= horizon), key=int)][instance]
 
     @cached_property
     def scaling(self) -> pd.DataFrame:

@@ -38,13 +38,19 @@ def _nearest(t: np.ndarray, target: float) -> int:
     return int(np.abs(np.log(t / target)).argmin())
 
 
+def is_a_decade(t_from: Any, t_to: Any) -> Any:
+    """As nearly as rounds that are half a decade apart allow."""
+    return np.abs(np.log10(t_to / t_from) - 1) < 0.5
+
+
 def last_decade(t: np.ndarray) -> list[tuple[str, int, int]]:
     return [("overall", _nearest(t[:-1], t[-1] / 10) if len(t) > 1 else 0, len(t) - 1)]
 
 
 def every_decade(t: np.ndarray) -> list[tuple[str, int, int]]:
     edges = sorted({_nearest(t, 10.0**power) for power in range(math.ceil(math.log10(t[-1])) + 1)})
-    return last_decade(t) + [("decade", first, last) for first, last in pairwise(edges)]
+    spans = [("decade" if is_a_decade(t[first], t[last]) else "other", first, last) for first, last in pairwise(edges)]
+    return last_decade(t) + spans
 
 
 def between(t_from: int, t_to: int) -> Spans:
@@ -60,7 +66,7 @@ def constants(tables: Tables, instances: pd.Series) -> np.ndarray:
 
 
 def _cell_rows(tables: Tables, name: str) -> dict[tuple[str, str, int], np.ndarray]:
-    keys = tables.table(name).select(CELL).to_pandas(strings_to_categorical=True)
+    keys = tables.table(name, CELL).to_pandas(strings_to_categorical=True)
     return keys.groupby(CELL, observed=True, sort=False).indices
 
 
@@ -70,7 +76,9 @@ def _growths(tables: Tables, t: np.ndarray) -> Iterator[tuple[tuple[str, str], _
         runs[instance, policy][horizon] = rows
     stored = _cell_rows(tables, "covariance") if tables.has("covariance") else {}
     if stored:
-        first, second, covariance = (tables.table("covariance")[name].to_numpy() for name in ("t", "s", "covariance"))
+        first, second, covariance = (
+            column.to_numpy() for column in tables.table("covariance", ["t", "s", "covariance"]).columns
+        )
     for key, by_horizon in runs.items():
         longest = max(by_horizon)
         rows = by_horizon[longest]
@@ -113,7 +121,7 @@ def fits(tables: Tables, spans: Spans) -> pd.DataFrame:
     """Slopes and exponents with their standard errors, a row for each instance, policy and span."""
     import pandas as pd
 
-    measures = {name: tables.table("regret")[name].to_numpy() for name in _MEASURES}
+    measures = {name: tables.table("regret", [name])[name].to_numpy() for name in _MEASURES}
     alike = defaultdict(list)
     for key, growth in _growths(tables, measures["t"]):
         alike[measures["t"][growth.rows].tobytes(), growth.covariance is None].append((key, growth))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -15,14 +14,14 @@ from fastbandit.errors import InputError, unknown
 from fastbandit.inputs import real_number, whole_number
 from fastbandit.result.provenance import provenance
 from fastbandit.rewards import Arms, arms_from_dict
-from fastbandit.store import Encoded
+from fastbandit.store import Encoded, rows_with
 from fastbandit.theory import Setting
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CELL = ["instance", "policy", "horizon"]
-Origin: TypeAlias = pa.Table | Encoded | Path | Callable[[], pa.Table]
+Origin: TypeAlias = pa.Table | Encoded | Callable[[], pa.Table]
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -40,7 +39,7 @@ class Tables:
     """
 
     def __init__(self, tables: Mapping[str, Origin], metadata: dict[str, Any]) -> None:
-        self._origins = {name: Encoded.open(t) if isinstance(t, Path) else t for name, t in tables.items()}
+        self._origins = dict(tables)
         self._metadata = metadata
         self._arms: dict[str, Arms] = {}
 
@@ -57,13 +56,20 @@ class Tables:
     def has(self, name: str) -> bool:
         return name in self._origins
 
-    def table(self, name: str) -> pa.Table:
-        """A table in Arrow form, which takes far less memory than the DataFrame of a large study."""
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        """A table, or some of its columns, in Arrow form: far less memory than the DataFrame of a large study."""
         if name not in self._origins:
             raise unknown("table", name, self._origins)
         if isinstance(source := self._source(name), Encoded):
-            self._origins[name] = source.decode()
-        return self._origins[name]
+            if columns:
+                return source.decode(columns)
+            source = self._origins[name] = source.decode()
+        return source.select(columns) if columns else source
+
+    def rows_at(self, name: str, rounds: Iterable[int]) -> pd.DataFrame:
+        """The rows of a table at these checkpoints, without decoding the others all at once."""
+        part = _where(self._source(name), {"t": [int(t) for t in rounds]})
+        return to_frame(part.decode() if isinstance(part, Encoded) else part)
 
     def _source(self, name: str) -> pa.Table | Encoded:
         if callable(origin := self._origins[name]):
@@ -102,12 +108,12 @@ class Tables:
     @cached_property
     def at_horizons(self) -> pd.DataFrame:
         """The rows of `regret` at each horizon. An anytime policy's one run supplies its shorter horizons too."""
-        table = self.table("regret")
+        table = self.table("regret", ["horizon"])
         listed = self._metadata.get("study", {}).get("horizon")
         listed = [whole_number(horizon, "horizon") for horizon in listed] if isinstance(listed, list | tuple) else []
         own = [(instance, h) for instance, horizons in self._metadata.get("horizons", {}).items() for h in horizons]
         rounds = {*listed, *(horizon for _, horizon in own), *table["horizon"].unique().to_pylist()}
-        rows = to_frame(table.filter(np.isin(table["t"].to_numpy(), list(rounds))))
+        rows = self.rows_at("regret", rounds)
         ends, places = rows.t == rows.horizon, rows.set_index(["instance", "t"]).index
         shared = places.isin(places[ends]) | places.isin(own)
         aware = rows.policy.isin([name for name, about in self._metadata["policies"].items() if about["horizon_aware"]])
@@ -171,7 +177,7 @@ class Tables:
         if chosen.any():
             keys = {column: rows[column][chosen].unique().tolist() for column in CELL}
             part = self._derive({name: _where(source, keys) for name, source in self._sources.items()}, keys)
-            if part.table("regret").num_rows:
+            if part.table("regret", ["t"]).num_rows:
                 return part
         raise InputError("no run has " + ", ".join(f"{key}={value!r}" for key, value in conditions.items()))
 
@@ -191,11 +197,6 @@ class Tables:
 
 
 def _where(source: pa.Table | Encoded, keys: dict[str, list[Any]]) -> pa.Table | Encoded:
-    import pyarrow.compute as pc
-
-    if isinstance(source, Encoded):
-        for column, values in keys.items():
-            source = source.where(column, values)
-        return source
-    masks = [pc.is_in(source[column], pa.array(values)).to_numpy() for column, values in keys.items()]
-    return source.filter(np.logical_and.reduce(masks))
+    for column, values in keys.items():
+        source = source.where(column, values) if isinstance(source, Encoded) else rows_with(source, column, values)
+    return source

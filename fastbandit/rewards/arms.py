@@ -24,8 +24,8 @@ def check_count(n_arms: int) -> None:
         raise InputError(f"there can be at most {MAX_ARMS:,} arms, not {n_arms:,}")
 
 
-def rewards_of(values: Any, name: str) -> tuple[float, ...]:
-    numbers = real_numbers(values, name)
+def rewards_of(values: Any, name: str, most: int | None = None) -> tuple[float, ...]:
+    numbers = real_numbers(values, name, most)
     if any(abs(number) > _LARGEST for number in numbers):
         raise InputError(f"{name} must be at most {_LARGEST:g} in size; rescale them")
     return numbers
@@ -34,12 +34,18 @@ def rewards_of(values: Any, name: str) -> tuple[float, ...]:
 def means_of(
     values: Any, family: str, rule: str = "", obeys: Callable[[float], bool] = math.isfinite
 ) -> tuple[float, ...]:
-    means = rewards_of(values, "the means")
+    means = rewards_of(values, "the means of the arms", MAX_ARMS)
     check_count(len(means))
     for mean in means:
         if not obeys(mean):
             raise InputError(f"a mean of {family} arms must be {rule}, not {spell(mean)}")
     return means
+
+
+def _level_ties(means: tuple[float, ...], size: float) -> tuple[float, ...]:
+    """The means, with those that only rounding parts from the best, as 0.1 + 0.2 from 0.3, made equal to it."""
+    best = max(means)
+    return tuple(best if best - mean <= 1e-14 * max(size, abs(best)) else mean for mean in means)
 
 
 def positive(value: Any, name: str) -> float:
@@ -73,10 +79,13 @@ class Arms:
     draw_mean: Callable[..., Any] | None = None
     prior: tuple[float, ...] = ()
 
-    def __init__(self, means: tuple[float, ...] | None, label: str | None, /, **arguments: Any) -> None:
+    def __init__(
+        self, means: tuple[float, ...] | None, label: str | None, size: float = 0.0, /, **arguments: Any
+    ) -> None:
+        """`size` is that of the rewards, where it can be far above the best mean's."""
         if label is not None and not isinstance(label, str):
             raise InputError(f"a label must be text, not {label!r}")
-        self.means = means
+        self.means = means and _level_ties(means, size)
         self.n_arms: int = len(means) if means else arguments["random"]
         self._arguments, self._label = arguments, label
 
@@ -103,6 +112,15 @@ class Arms:
     def deviation(self, arm: int) -> float:
         """The standard deviation of an arm's rewards."""
         raise NotImplementedError
+
+    @cached_property
+    def span(self) -> float:
+        """The largest gap, or 1 if there is none: a unit for regret."""
+        return max(self.typical_means) - min(self.typical_means) or 1.0
+
+    @cached_property
+    def largest_deviation(self) -> float:
+        return max(map(self.deviation, range(self.n_arms)))
 
     def constants(self) -> list[float]:
         """What the sampler and the model need beyond the means."""

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from fastbandit.errors import InputError
+from fastbandit.inputs import items_of
 from fastbandit.random.categorical import alias_table
 from fastbandit.rewards.arms import Arms, check_count, law_of, rewards_of
 from fastbandit.rewards.samplers import DiscreteSampler
@@ -21,10 +22,11 @@ def rows_of(table: Any, name: str) -> list[Any]:
     return rows
 
 
-def level_ties(means: Sequence[float], size: float) -> tuple[float, ...]:
-    """Computed means, with those that only rounding parts from the best made equal to it."""
-    best = max(means)
-    return tuple(best if best - mean <= 1e-14 * size else mean for mean in means)
+def _without_headings(table: Any) -> Any:
+    """A DataFrame's rows, or its one row or column."""
+    if not hasattr(table, "columns"):
+        return table
+    return [items_of(table, "the values")] if min(table.shape) <= 1 else table.to_numpy()
 
 
 class Discrete(Arms):
@@ -33,6 +35,7 @@ class Discrete(Arms):
     family, sampler = "discrete", DiscreteSampler
 
     def __init__(self, values: Any, probabilities: Any, *, label: str | None = None) -> None:
+        values, probabilities = (_without_headings(table) for table in (values, probabilities))
         laws = rows_of(probabilities, "probabilities")
         check_count(len(laws))
         self.probabilities = tuple(law_of(row, f"the probabilities of arm {k}") for k, row in enumerate(laws))
@@ -40,6 +43,7 @@ class Discrete(Arms):
         rows = (
             rows_of(listed, "values") if listed and isinstance(listed[0], Iterable) else [listed or values] * len(laws)
         )
+        rows = rows * len(laws) if len(rows) == 1 else rows
         self.values = tuple(rewards_of(row, "the values") for row in rows)
         if len(self.values) != len(laws):
             raise InputError(f"there are {len(self.values)} rows of values but {len(laws)} of probabilities")
@@ -53,9 +57,7 @@ class Discrete(Arms):
             means.append(min(max(mean, min(possible)), max(possible)))
             paid += min(possible), max(possible)
         self.support = min(paid), max(paid)
-        super().__init__(
-            level_ties(means, max(map(abs, paid))), label, values=self.values, probabilities=self.probabilities
-        )
+        super().__init__(tuple(means), label, max(map(abs, paid)), values=self.values, probabilities=self.probabilities)
 
     @classmethod
     def observed(cls, rewards: Any, *, label: str | None = None) -> Self:

@@ -10,7 +10,7 @@ from fastbandit.errors import InputError
 from fastbandit.inputs import whole_number
 from fastbandit.random.categorical import alias_table
 from fastbandit.rewards.arms import Arms, law_of, rewards_of
-from fastbandit.rewards.discrete import level_ties, rows_of
+from fastbandit.rewards.discrete import rows_of
 from fastbandit.rewards.samplers import MarkovSampler
 
 MAX_POLICIES = 4096
@@ -69,8 +69,15 @@ class MDP(Arms):
         self._stationary = [_stationary_law(*pair) for pair in zip(chains, self.actions, strict=True)]
         self.support = min(map(min, self.rewards)), max(map(max, self.rewards))
         gains = [math.fsum(law * self._paid(arm)) for arm, law in enumerate(self._stationary)]
-        means = level_ties(np.clip(gains, *self.support).tolist(), max(map(abs, self.support)))
-        super().__init__(means, label, transitions=self.transitions, rewards=self.rewards, steps=self.steps)
+        means = tuple(np.clip(gains, *self.support).tolist())
+        super().__init__(
+            means,
+            label,
+            max(map(abs, self.support)),
+            transitions=self.transitions,
+            rewards=self.rewards,
+            steps=self.steps,
+        )
 
     def _check_shapes(self) -> None:
         states = len(self.transitions)

@@ -55,7 +55,7 @@ class Gaussian(Arms):
     def __init__(self, means: Any, sigma: float = 1.0, *, label: str | None = None) -> None:
         means = means_of(means, "Gaussian")
         self._set_sigma(sigma, max(map(abs, means)))
-        super().__init__(means, label, means=means, sigma=self.sigma)
+        super().__init__(means, label, min(self.sigma, 1.0), means=means, sigma=self.sigma)
 
     @classmethod
     def random(

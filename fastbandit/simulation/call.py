@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
+from fastbandit.engines.checkpoints import read_checkpoints
 from fastbandit.errors import InputError
 from fastbandit.inputs import MAX_REPLICATIONS, whole_number
 from fastbandit.policies import Policy, parse_policy
 from fastbandit.result import Result
 from fastbandit.rewards import Arms
-from fastbandit.simulation.cells import CellList, check_cell_count, one_or_many, read_checkpoints, read_horizons
+from fastbandit.simulation.cells import CellList, check_cell_count, one_or_many, read_horizons
 from fastbandit.simulation.experiment import Experiment, Settings
 from fastbandit.simulation.provenance import PolicyFiles, settings_entries
 

@@ -5,18 +5,18 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fastbandit.engines import checkpoint_rounds
+from fastbandit.engines.checkpoints import Checkpoints, checkpoint_rounds
 from fastbandit.errors import InputError
-from fastbandit.inputs import MAX_CHECKPOINTS, whole_number
+from fastbandit.inputs import items_of, whole_number
 from fastbandit.policies import Policy
 from fastbandit.rewards import Arms
 
 MAX_CELLS = 500_000
 MAX_REGRET_ROWS = 20_000_000
 MAX_PULLS_ROWS = 100_000_000
+MAX_PULLS_ROWS_PER_CELL = 10_000_000  # a cell's sums are in memory several times over while its blocks are merged
 
 Columns = Mapping[str, Any]
-Checkpoints = int | tuple[int, ...] | None
 
 
 class Cell(NamedTuple):
@@ -32,15 +32,13 @@ class Cell(NamedTuple):
     policy_columns: Columns
 
 
-def one_or_many(value: Any, name: str) -> list[Any]:
+def one_or_many(value: Any, name: str, most: int = MAX_CELLS) -> list[Any]:
     """A list, from a single item or from anything with items in an order."""
     if isinstance(value, Set):
         raise InputError(f"{name} must be a list, not a set: rows follow the order given")
     if isinstance(value, str | Mapping | Arms) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         return [value.item() if getattr(value, "ndim", 1) == 0 else value]
-    if isinstance(value, range):
-        check_cell_count(len(value))
-    items = list(value)
+    items = items_of(value, name, most)
     if not items:
         raise InputError(f"{name} is empty; give at least one")
     return items
@@ -48,14 +46,6 @@ def one_or_many(value: Any, name: str) -> list[Any]:
 
 def read_horizons(value: Any) -> tuple[int, ...]:
     return tuple(dict.fromkeys(whole_number(horizon, "horizon") for horizon in one_or_many(value, "horizon")))
-
-
-def read_checkpoints(value: Any) -> Checkpoints:
-    if value is None:
-        return None
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return whole_number(value, "the number of checkpoints", high=MAX_CHECKPOINTS)
-    return tuple(sorted({whole_number(t, "each checkpoint") for t in one_or_many(value, "checkpoints")}))
 
 
 def check_cell_count(cells: int) -> None:
@@ -150,6 +140,11 @@ class CellList:
         if self._regret_rows > MAX_REGRET_ROWS:
             raise InputError(
                 f"the regret table would pass its limit of {MAX_REGRET_ROWS:,} rows; use fewer checkpoints"
+            )
+        if len(cell.checkpoints) * cell.arms.n_arms > MAX_PULLS_ROWS_PER_CELL:
+            raise InputError(
+                f"{cell.arms.n_arms:,} arms at {len(cell.checkpoints):,} checkpoints pass the limit of "
+                f"{MAX_PULLS_ROWS_PER_CELL:,} rows of the pulls table for a cell; use fewer checkpoints"
             )
         if self.pulls_rows > MAX_PULLS_ROWS:
             raise InputError(

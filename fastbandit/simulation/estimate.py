@@ -1,16 +1,26 @@
-"""What a run would cost, without running it."""
+"""What a run would cost on this machine, from a short timed sample. No choice of engine or block depends on it."""
 
 import math
+import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fastbandit.engines import Job, Monitor, Stopped
+from fastbandit.engines.pilot import leap_steps
+from fastbandit.execution.blocks import Order
 from fastbandit.execution.threads import thread_count
+from fastbandit.interrupts import interruptibly
 from fastbandit.simulation.cells import Cell
 from fastbandit.simulation.experiment import Experiment
+from fastbandit.statistics.moments import MOST_HISTOGRAMS
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_TIMED_SECONDS = 0.03
+_TIMED_INSTANCES = 256
 _SECONDS_PER_CELL = 0.0007  # planning, tables and saving
 # Typical sizes after compression.
 _BYTES_PER_FOLDER = 100_000
@@ -35,10 +45,49 @@ class DryRun:
         return self.core_seconds / thread_count()
 
 
+def _played(order: Order) -> int:
+    """Replications run in whole groups of lanes."""
+    return math.ceil(order.replications / order.job.layout.width) * order.job.layout.width
+
+
+def _slowness(job: Job) -> float:
+    """The time that the start of a block takes here, over the cost model's."""
+    monitor, count = Monitor(), job.block_size
+    timer = threading.Timer(_TIMED_SECONDS, monitor.stop)
+    timer.start()
+    began, done = time.perf_counter(), 0.0
+    with suppress(Stopped):
+        done = bool(interruptibly(lambda: job.run(0, count, monitor), monitor.stop))
+    seconds, done = time.perf_counter() - began, done or monitor.fraction
+    timer.cancel()
+    if done * count < job.layout.width and (job.engine == "leap" or done * job.horizon < 4 * job.arms.n_arms):
+        return 1.0  # it has seen only the opening, which is unlike the rest
+    return seconds / (done * count * job.seconds_per_replication)
+
+
+class _Stopwatch:
+    """Times one job of each sort, so that a study of many cells needs few samples."""
+
+    def __init__(self) -> None:
+        self._slowness: dict[object, float] = {}
+
+    def seconds(self, order: Order) -> float:
+        job, count = order.job, _played(order)
+        if job.engine == "leap" and job.seconds_per_replication * job.layout.width > _TIMED_SECONDS / 10:
+            sample = (job.seed, min(count, _TIMED_INSTANCES)) if job.arms.means is None else ()
+            steps = leap_steps(job.arms, job.policy, job.horizon, math.inf, *sample)
+            return count * steps.seconds_each * (steps.total + len(job.checkpoints))
+        sizes = (job.arms.n_arms, job.horizon, len(job.checkpoints))
+        sort = (job.program, job.layout, *(int(math.log(size, 4)) for size in sizes), job.arms.to_dict().get("steps"))
+        if sort not in self._slowness:
+            self._slowness[sort] = _slowness(job)
+        return count * job.seconds_per_replication * self._slowness[sort]
+
+
 def _disk_bytes(cell: Cell, keep_final: bool) -> int:
     # Saved work holds a histogram for each checkpoint, with a bin for each regret that occurred.
     most_bins = min(cell.replications, 6 * math.isqrt(cell.replications), _MOST_BINS)
-    bins = sum(min(t * (cell.arms.n_arms - 1) ** 2 // 3, most_bins) for t in cell.checkpoints)
+    bins = sum(min(t * (cell.arms.n_arms - 1) ** 2 // 3, most_bins) for t in cell.checkpoints[-MOST_HISTOGRAMS:])
     rows = len(cell.checkpoints) * (_BYTES_PER_CHECKPOINT + _BYTES_PER_ARM_ROW * cell.arms.n_arms)
     return rows + _BYTES_PER_BIN * bins + keep_final * _BYTES_PER_FINAL_REGRET * cell.replications
 
@@ -46,6 +95,7 @@ def _disk_bytes(cell: Cell, keep_final: bool) -> int:
 def dry_run(experiment: Experiment) -> DryRun:
     import pandas as pd
 
+    stopwatch = _Stopwatch()
     cells = pd.DataFrame(
         [
             (
@@ -54,7 +104,7 @@ def dry_run(experiment: Experiment) -> DryRun:
                 cell.horizon,
                 cell.replications,
                 order.job.engine,
-                order.cost + _SECONDS_PER_CELL,
+                stopwatch.seconds(order) + _SECONDS_PER_CELL,
             )
             for cell, order in zip(experiment.cells, experiment.orders, strict=True)
         ],

@@ -1,7 +1,6 @@
 """A validated list of cells with its settings: what both `simulate` and a study come down to."""
 
 import hashlib
-import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -123,17 +122,17 @@ class Experiment:
                 save_options = stack.enter_context(claimed(folder, metadata, overwrite, self._inputs))
                 saved = stack.enter_context(saved_work(folder))
             engines = (order.job.engine for order in self.orders)
-            tables = Tables(self.cells, engines, self.settings.keep_final, self._stream_folder(folder, stack))
-            timing = {cell.name: {"seconds": 0.0, "rounds": 0} for cell in self.cells}
+            tables = Tables(self.cells, engines, self.settings.keep_final, self._stream_folder(folder))
+            speeds: dict[str, dict[str, dict[str, float]]] = {}  # rounds a second, by policy, horizon and instance
 
             def deliver(number: int, outcome: Outcome) -> None:
                 cell = self.cells[number]
-                timing[cell.name]["seconds"] += outcome.seconds
-                timing[cell.name]["rounds"] += cell.horizon * cell.replications
+                speed = float(f"{cell.horizon * cell.replications / max(outcome.seconds, 1e-9):.4g}")
+                speeds.setdefault(cell.name, {}).setdefault(str(cell.horizon), {})[cell.instance] = speed
                 tables.add(number, outcome.summary)
 
             Execution(self.orders, workers, deliver, saved, progress).run()
-            result = Result(tables.finish(), {**metadata, "swept": tables.swept, "timing": timing})
+            result = Result(tables.finish(), {**metadata, "swept": tables.swept, "speeds": speeds})
             if folder and saved and save_options:
                 result.save(folder, **save_options)
                 if overwrite:
@@ -149,14 +148,10 @@ class Experiment:
         is_brief = sum(order.cost for order in self.orders) < CALLING_THREAD_SECONDS
         return CallingThread() if is_brief and all(cell.policy.builtin for cell in self.cells) else Threads(threads)
 
-    def _stream_folder(self, folder: Path | None, stack: ExitStack) -> Path | None:
+    def _stream_folder(self, folder: Path | None) -> Path | None:
         """Where tables go as they come, if they are large. It is on the result's disk, as /tmp is often memory."""
-        if self._final_rows + self._pulls_rows < STREAM_FROM_ROWS:
-            return None
-        stream = folder / ".streaming" if folder else Path(tempfile.mkdtemp(prefix="fastbandit-"))
-        stream.mkdir(exist_ok=True)
-        stack.callback(shutil.rmtree, stream, ignore_errors=True)
-        return stream
+        is_large = self._final_rows + self._pulls_rows >= STREAM_FROM_ROWS
+        return (folder or Path(tempfile.gettempdir())) if is_large else None
 
     def _metadata(self, folder: Path | None) -> dict[str, Any]:
         replications: dict[str, int] = {}
@@ -169,6 +164,7 @@ class Experiment:
             "study_toml": study_toml(self._document),
             "study_files": self._files.texts,
             "policy_origins": self._files.origins(folder),
+            "policy_modules": self._files.modules,
             "seed": self.settings.seed,
             "engine": self.settings.engine,
             "cells": replications,

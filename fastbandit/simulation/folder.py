@@ -5,12 +5,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from fastbandit.errors import InputError
 from fastbandit.store import check_folder, stored_metadata
 from fastbandit.store.layout import LOCK, texts_of
-from fastbandit.store.ownership import writing_to
+from fastbandit.store.ownership import locked
 
 
 def _extended_run(folder: Path, cells: dict[str, int]) -> str | None:
@@ -39,14 +37,5 @@ def claimed(
     """Hold the folder for the run that `metadata` describes. Yields the options to save its result with."""
     if not (folder / LOCK).exists():
         _save_options(folder, metadata, overwrite, inputs)  # a folder that is refused gets no lock file
-    with writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK, is_singleton=True)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"another run is using {folder}; wait for it, or choose another folder") from None
-    try:
+    with locked(folder):
         yield _save_options(folder, metadata, overwrite, inputs)
-    finally:
-        lock.release()

@@ -1,10 +1,6 @@
 """The study file that reproduces a run, with the policy files that it names."""
 
-import ast
 import os
-import re
-import tokenize
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,8 +8,7 @@ from typing import Any
 import tomli_w
 
 from fastbandit.policies import Policy
-
-_FILE_POLICY = re.compile(r"\s*([^=]+?\.py)\s*:(.*)", re.DOTALL)
+from fastbandit.policies.files import reference_in, texts_with_imports
 
 
 def study_toml(document: dict[str, Any]) -> str:
@@ -35,22 +30,6 @@ def given_call(policy: Policy) -> str:
     return policy._spell(policy._given).removeprefix(policy.name)
 
 
-def split_file_policy(text: str, folder: Path) -> tuple[Path, str] | None:
-    """The file and the call in "mine.py:my_ucb(c=1)"; None for a policy of the catalogue."""
-    match = _FILE_POLICY.fullmatch(text)
-    return ((folder / Path(match[1]).expanduser()).resolve(), match[2].strip()) if match else None
-
-
-def _imported_neighbours(text: str, folder: Path) -> Iterator[Path]:
-    """The modules and packages in `folder` that some code imports."""
-    for node in ast.walk(ast.parse(text)):
-        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for module in [node.module or ""] if isinstance(node, ast.ImportFrom) else modules:
-            name = module.partition(".")[0]
-            if name and name != "fastbandit":
-                yield from (*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py"))
-
-
 class PolicyFiles:
     """Files for a result folder: `texts` by their path in it, and for each policy file the user's own, if any."""
 
@@ -58,6 +37,7 @@ class PolicyFiles:
         self.texts: dict[str, str] = {}
         self._folder = folder or Path()
         self._origins: dict[str, Path | None] = {}
+        self.modules: dict[str, str] = {}  # for those that were named as modules
 
     def entry(self, given: str | Policy, parsed: Policy) -> str | dict[str, str]:
         """An item of `policies` in a study file."""
@@ -69,8 +49,13 @@ class PolicyFiles:
     def spelling(self, policy: str | Policy) -> str:
         """The policy as the stored study file names it. A file is copied; a Python object is written out as one."""
         if isinstance(policy, str):
-            found = split_file_policy(policy, self._folder)
-            return f"{self._copy(found[0])}:{found[1]}" if found else policy
+            if (reference := reference_in(policy)) is None:
+                return policy
+            path = reference.path(self._folder)
+            copy = self._place(texts_with_imports(path), path)
+            if reference.module:
+                self.modules[copy] = reference.module
+            return f"{copy}:{reference.call}"
         if policy.builtin:
             return policy.name + given_call(policy)
         from fastbandit.simulation.standalone import standalone_source
@@ -82,17 +67,6 @@ class PolicyFiles:
     def origins(self, out: Path | None) -> dict[str, list[str | None]]:
         """Where each policy file came from: as seen from the result folder, and from the working directory."""
         return {copy: [_relative(path, out), _relative(path, Path())] for copy, path in self._origins.items()}
-
-    def _copy(self, path: Path) -> str:
-        texts, waiting = {}, [path]
-        while waiting:
-            file = waiting.pop()
-            if (name := file.relative_to(path.parent).as_posix()) not in texts:
-                with tokenize.open(file) as source:
-                    texts[name] = source.read()
-                with suppress(SyntaxError):  # a module of a package that the policy never loads
-                    waiting += _imported_neighbours(texts[name], path.parent)
-        return self._place(texts, path)
 
     def _place(self, texts: dict[str, str], origin: Path | None) -> str:
         """Put files side by side in the first folder where no name is taken. Returns the path of the first."""

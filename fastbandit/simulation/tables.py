@@ -1,5 +1,6 @@
 """From the summaries of cells to Arrow tables, in the order of the cells and with no second copy in memory."""
 
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastbandit.inputs import spell
+from fastbandit.inputs import TypedFloat, spell
 from fastbandit.result.tables import Origin
 from fastbandit.simulation.cells import Cell
+from fastbandit.simulation.trust import sem_trusted
 from fastbandit.statistics import Summary
-from fastbandit.store import stream_to
+from fastbandit.store import Encoded, stream_to
 
 CHUNK_CELLS = 512
 CHUNK_ROWS = 2**18
@@ -46,7 +48,7 @@ class KeyColumn:
         kinds = {type(value) for value in values} - {type(None)}
         self._present = np.array([value is not None for value in values]) if None in values else None
         self._texts = None
-        if kinds <= {int, float} or kinds == {bool}:
+        if kinds <= {int, float, TypedFloat} or kinds == {bool}:
             self._values = np.array([False if value is None else value for value in values])
             return
         texts = [value if isinstance(value, str) else spell(value) for value in values]
@@ -123,32 +125,32 @@ class Table:
 
 
 class StreamedTable(Table):
-    """A table whose chunks go straight to a Parquet file."""
+    """A table whose chunks go straight to a Parquet file in `folder`. The file has no name, and ends with its table."""
 
-    def __init__(self, before: dict[str, KeyColumn], path: Path) -> None:
-        super().__init__(before)
-        self._path = path
+    def __init__(self, before: dict[str, KeyColumn], after: dict[str, KeyColumn] | None, folder: Path) -> None:
+        super().__init__(before, after)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._writer: Any = None
 
     def finish(self) -> Origin:
         self._keep(self._chunk())
         self._writer.close()
-        return self._path
+        return Encoded.of(self._file)
 
     def _keep(self, chunk: pa.RecordBatch) -> None:
-        self._writer = self._writer or stream_to(self._path, chunk.schema)
+        self._writer = self._writer or stream_to(self._file, chunk.schema)
         self._writer.write_batch(chunk)
 
 
 class Tables:
     """All the tables of a result. Cells may arrive in any order.
 
-    Given a folder as `stream`, all but the regret table are written there as they come, and take no memory.
+    Given a folder as `stream`, they are written there as they come, and take no memory.
     """
 
     def __init__(self, cells: Sequence[Cell], engines: Iterable[str], keep_final: bool, stream: Path | None) -> None:
         swept = swept_columns(cells)
-        self.swept = list(swept)
+        self.swept, self._cells = list(swept), cells
         keys = {
             "instance": KeyColumn([cell.instance for cell in cells]),
             "policy": KeyColumn([cell.name for cell in cells]),
@@ -160,9 +162,10 @@ class Tables:
             "instance_label": KeyColumn([cell.arms.label for cell in cells]),
             "engine": KeyColumn(list(engines)),
         }
-        self._tables = {"regret": Table(keys, display)}
-        for name in ("pulls", "covariance", "distribution", *["final"] * keep_final):
-            self._tables[name] = StreamedTable(keys, stream / name) if stream else Table(keys)
+        self._tables: dict[str, Table] = {}
+        for name in ("regret", "pulls", "covariance", "distribution", *["final"] * keep_final):
+            after = display if name == "regret" else None
+            self._tables[name] = StreamedTable(keys, after, stream) if stream else Table(keys, after)
         self._early: dict[int, Summary] = {}
         self._next = 0
 
@@ -176,8 +179,11 @@ class Tables:
         return {name: table.finish() for name, table in self._tables.items()}
 
     def _append(self, cell: int, summary: Summary) -> None:
-        self._tables["regret"].append(cell, summary.columns())
-        self._tables["pulls"].append(cell, summary.arm_columns())
+        regret, pulls = summary.columns(), summary.arm_columns()
+        regret["sem_trusted"] = sem_trusted(self._cells[cell], summary, regret, pulls["pulls_mean"])
+        self._tables["regret"].append(cell, regret)
+        for start in range(0, len(pulls["t"]), CHUNK_ROWS):
+            self._tables["pulls"].append(cell, {name: part[start : start + CHUNK_ROWS] for name, part in pulls.items()})
         self._tables["covariance"].append(cell, summary.covariance_columns())
         self._tables["distribution"].append(cell, summary.distribution_columns())
         if (final := summary.final_regrets) is not None:

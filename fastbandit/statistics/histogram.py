@@ -22,7 +22,7 @@ _scratch = threading.local()
 
 
 class Histogram(NamedTuple):
-    """Occupied bins in the order of their keys: the checkpoint's number among the binned, then the value's leading bits.
+    """Occupied bins in the order of their keys: the binned checkpoint's number, then the value's leading bits.
 
     Values are kept as their bits, which for floats that are not negative sort as the floats do.
     """

@@ -109,3 +109,20 @@ def merge(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     merged = np.zeros(earlier.shape)
     _merge(earlier, later, merged)
     return merged
+
+
+def cubes_of(values: np.ndarray, unit: float) -> np.ndarray:
+    """Each row's sum of cubed deviations from its mean. The unit keeps the cubes of huge rewards finite."""
+    cubes = np.empty(len(values))
+    for start in range(0, len(values), 1024):
+        part = values[start : start + 1024]
+        deviations = (part - part.mean(axis=1, keepdims=True)) / unit
+        cubes[start : start + 1024] = (deviations * deviations * deviations).sum(axis=1)
+    return cubes
+
+
+def merge_cubes(earlier: np.ndarray, cubes: np.ndarray, later: np.ndarray, more: np.ndarray, unit: float) -> np.ndarray:
+    """From each part's rows of moments and its cubes (Pebay 2008)."""
+    a, b, step = earlier[:, COUNT], later[:, COUNT], (later[:, MEAN] - earlier[:, MEAN]) / unit
+    spread = (a * later[:, SQUARES] - b * earlier[:, SQUARES]) / unit / unit
+    return cubes + more + step * step * step * a * b * (a - b) / (a + b) ** 2 + 3 * step * spread / (a + b)

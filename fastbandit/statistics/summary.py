@@ -14,7 +14,6 @@ from fastbandit.statistics.moments import COUNT, MEAN, QUANTITIES, SQUARES, Grid
 
 _QUANTILES = {"q005": 0.005, "q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q995": 0.995}
 _LEVELS = np.array(list(_QUANTILES.values()))
-_FEWEST_TRUSTED = 20
 
 
 @cache
@@ -31,6 +30,8 @@ class Summary:
     replications: int
     moments: np.ndarray
     extremes: np.ndarray
+    cubes: np.ndarray  # of regret's deviations from its mean at each checkpoint, in units of `unit`
+    unit: float
     histograms: tuple[Histogram, ...]
     finals: tuple[np.ndarray, ...]
 
@@ -48,9 +49,21 @@ class Summary:
             replications=self.replications + later.replications,
             moments=moments.merge(self.moments, later.moments),
             extremes=np.array([least, most]),
+            cubes=moments.merge_cubes(self._of_regret, self.cubes, later._of_regret, later.cubes, self.unit),
             histograms=tuple(histograms),
             finals=tuple(finals),
         )
+
+    @property
+    def _of_regret(self) -> np.ndarray:
+        return self.moments[: moments.first_arm_row(len(self.grid.rounds)) : len(QUANTITIES)]
+
+    @property
+    def skewness(self) -> np.ndarray:
+        """Of regret at each checkpoint; 0 where it has no spread."""
+        spread = np.sqrt(self._of_regret[:, SQUARES] / self.replications) / self.unit
+        is_rounding = spread <= np.maximum(1e-9 * self._of_regret[:, MEAN] / self.unit, 1e-90)
+        return self.cubes / self.replications / np.where(is_rounding, np.inf, spread) ** 3
 
     @cached_property
     def _histogram(self) -> Histogram:
@@ -89,11 +102,6 @@ class Summary:
                 columns.update(zip((f"regret_{level}" for level in _QUANTILES), found, strict=True))
         mean, worst = columns["regret_mean"], self.extremes[1]
         columns["worst_share"] = worst / np.maximum(mean * count, 5e-324)
-        # A variance that rests on one replication says that rarer, worse ones are missing from the sample.
-        allowed = np.sqrt(max(0.2, 12 / count) * self.moments[rows["regret"], SQUARES]) + 1e-9 * mean
-        # So does no variance at all, once chance has had a say.
-        unseen = (worst - self.extremes[0] < 1e-9 * mean) & (rounds > self.n_arms)
-        columns["sem_trusted"] = (worst - mean <= allowed) & ~unseen & (count >= _FEWEST_TRUSTED)
         if self.moments[rows["regret_within"].start, COUNT]:
             columns.update({name: np.rint(means[rows[name]] * count).astype(np.int64) for name in QUANTITIES[-2:]})
         return columns
@@ -133,6 +141,7 @@ class Summary:
             "sizes": np.array([self.n_arms, self.replications]),
             "moments": self.moments,
             "extremes": self.extremes,
+            "cubes": np.append(self.cubes, self.unit),
             "finals": np.concatenate(self.finals or [np.empty(0)]),
         }
 
@@ -142,12 +151,5 @@ class Summary:
         n_arms, replications = own["sizes"].tolist()
         bins = Histogram(*(own[name] for name in Histogram._fields))
         finals = (own["finals"],) if len(own["finals"]) else ()
-        return cls(
-            Grid(*map(own.__getitem__, Grid._fields)),
-            n_arms,
-            replications,
-            own["moments"],
-            own["extremes"],
-            (bins,),
-            finals,
-        )
+        grid, (*cubes, unit) = Grid(*map(own.__getitem__, Grid._fields)), own["cubes"]
+        return cls(grid, n_arms, replications, own["moments"], own["extremes"], np.array(cubes), unit, (bins,), finals)

@@ -1,10 +1,16 @@
 """One table as one Parquet file, with its metadata and checksum."""
 
 import json
+import os
+import shutil
+import tempfile
+import weakref
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +23,8 @@ _METADATA = b"fastbandit"
 _SEAL = b"fastbandit-crc32:"
 _BLANK = b"00000000"
 _TEXT_COLUMNS = ("instance", "policy", "label", "instance_label", "engine")
-_LARGEST_COPY = 256 * 2**20  # a larger file is mapped
+_LARGEST_IN_MEMORY = 64 * 2**20
+_OPEN_FILES_CAN_BE_REPLACED = os.name != "nt"
 _PIECE = 2**20
 
 
@@ -25,31 +32,67 @@ _PIECE = 2**20
 class Encoded:
     """A Parquet file's bytes, decoded on demand. They stay valid when the file is replaced or deleted."""
 
-    data: pa.Buffer
-    filters: tuple[tuple[str, str, Any], ...] = ()
+    file: pa.NativeFile
+    filters: tuple[tuple[str, list[Any]], ...] = ()
+
+    @classmethod
+    def of(cls, file: IO[bytes]) -> "Encoded":
+        """Take over an open file."""
+        if file.seek(0, os.SEEK_END) > _LARGEST_IN_MEMORY:
+            source = pa.PythonFile(file, "r")
+            weakref.finalize(source, file.close)
+            return cls(source)
+        with file:
+            file.seek(0)
+            return cls(pa.BufferReader(file.read()))
 
     @classmethod
     def open(cls, path: Path) -> "Encoded":
-        if path.stat().st_size <= _LARGEST_COPY:
-            return cls(pa.py_buffer(path.read_bytes()))
-        with pa.memory_map(str(path)) as file:
-            return cls(file.read_buffer())
+        if _OPEN_FILES_CAN_BE_REPLACED or path.stat().st_size <= _LARGEST_IN_MEMORY:
+            return cls.of(path.open("rb"))
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        with path.open("rb") as original:
+            shutil.copyfileobj(original, copy)
+        return cls.of(copy)
+
+    def __reduce__(self) -> Any:
+        return _in_memory, (b"".join(pieces(self.file)), self.filters)
 
     def where(self, column: str, values: list[Any]) -> "Encoded":
         """Only the rows with one of `values` in `column`; the others are never held in memory."""
-        return Encoded(self.data, (*self.filters, (column, "in", values)))
+        return Encoded(self.file, (*self.filters, (column, values)))
 
-    def decode(self) -> pa.Table:
-        source = pa.BufferReader(self.data)
-        text = [name for name in pq.read_schema(source).names if name in _TEXT_COLUMNS]
-        if self.filters:
-            table = pq.read_table(source, read_dictionary=text, filters=list(self.filters))
-        else:
-            table = pq.ParquetFile(source, read_dictionary=text).read()
-        return table.replace_schema_metadata()
+    def parts(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """The table, or some of its columns, a group of rows at a time."""
+        text = [name for name in pq.read_schema(self.file).names if name in _TEXT_COLUMNS]
+        reader = pq.ParquetFile(self.file, read_dictionary=text)
+        needed = columns and list(dict.fromkeys([*columns, *(column for column, _ in self.filters)]))
+        for group in range(reader.num_row_groups):
+            part = reader.read_row_group(group, needed, use_threads=False).replace_schema_metadata()
+            for column, values in self.filters:
+                part = rows_with(part, column, values)
+            yield part.select(columns) if columns else part
+
+    def decode(self, columns: list[str] | None = None) -> pa.Table:
+        return pa.concat_tables(self.parts(columns))
 
 
-def stream_to(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def rows_with(table: pa.Table, column: str, values: list[Any]) -> pa.Table:
+    import pyarrow.compute as pc
+
+    return table.filter(pc.is_in(table[column], pa.array(values)))
+
+
+def _in_memory(data: bytes, filters: Any) -> Encoded:
+    return Encoded(pa.BufferReader(data), filters)
+
+
+def pieces(file: pa.NativeFile, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+    stop = file.size() if stop is None else stop
+    return (file.read_at(min(_PIECE, stop - offset), offset) for offset in range(start, stop, _PIECE))
+
+
+def stream_to(path: Path | IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
     """A writer that takes a table batch by batch, and must be closed."""
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
     # Without the Arrow schema, dictionary columns reach other readers as plain text, not as categories.
@@ -60,13 +103,15 @@ def stream_to(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 def write_table(path: Path, table: pa.Table | Encoded, metadata: dict[str, Any] | None = None) -> None:
     """Write a table. With `metadata`, the file also carries that, and a checksum of its own bytes."""
-    if isinstance(table, Encoded):
-        if metadata is None and not table.filters:
-            path.write_bytes(table.data)
-            return
-        table = table.decode()
-    with stream_to(path, table.schema) as file:
-        file.write_table(table, row_group_size=2**18)
+    if isinstance(table, Encoded) and metadata is None and not table.filters:
+        with path.open("wb") as copy:
+            copy.writelines(pieces(table.file))
+        return
+    parts = table.parts() if isinstance(table, Encoded) else iter([table])
+    first = next(parts)
+    with stream_to(path, first.schema) as file:
+        for part in chain([first], parts):
+            file.write_table(part, row_group_size=2**18)
         if metadata is not None:
             text = json.dumps(metadata).encode()
             file.add_key_value_metadata({_METADATA: text, b"fastbandit.checksum": _SEAL + _BLANK})
@@ -80,9 +125,8 @@ def write_table(path: Path, table: pa.Table | Encoded, metadata: dict[str, Any] 
 
 def checksum(file: pa.NativeFile, start: int = 0, stop: int | None = None, so_far: int = 0) -> int:
     """The CRC-32 of a file, or of part of it."""
-    stop = file.size() if stop is None else stop
-    for offset in range(start, stop, _PIECE):
-        so_far = zlib.crc32(file.read_at(min(_PIECE, stop - offset), offset), so_far)
+    for piece in pieces(file, start, stop):
+        so_far = zlib.crc32(piece, so_far)
     return so_far
 
 
@@ -95,7 +139,7 @@ def _own_checksum(file: pa.NativeFile) -> tuple[int, bytes]:
 
 def is_intact(encoded: Encoded, expected: int | None = None) -> bool:
     """Whether a file has the `expected` checksum, or else the one that it carries itself."""
-    file = pa.BufferReader(encoded.data)
+    file = encoded.file
     if expected is not None:
         return checksum(file) == expected
     start, own = _own_checksum(file)
@@ -105,7 +149,7 @@ def is_intact(encoded: Encoded, expected: int | None = None) -> bool:
 def read_metadata(path: Path, file: Encoded | None = None) -> dict[str, Any]:
     """The metadata in a file's footer. Given the file's bytes, it reads those and not the disk."""
     try:
-        footer = pq.read_metadata(path if file is None else pa.BufferReader(file.data))
+        footer = pq.read_metadata(path if file is None else file.file)
         metadata = json.loads((footer.metadata or {})[_METADATA])
         newer = metadata["format_version"] > FORMAT_VERSION
     except PermissionError:

@@ -1,13 +1,12 @@
 """Which files in a folder may be replaced without being asked."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from fastbandit.errors import InputError
-from fastbandit.store.layout import FIGURES, STUDY, TABLES, is_superseded, texts_of
+from fastbandit.store.layout import FIGURES, LOCK, STUDY, TABLES, is_superseded, texts_of
 from fastbandit.store.reading import stored_metadata
 
 _ADVICE = "choose another folder, or replace it with --overwrite (overwrite=True)"
@@ -22,6 +21,21 @@ def writing_to(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {os.strerror(error.errno) if error.errno else error}") from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder and keep other runs out of it. The thread that holds the lock can take it again."""
+    from filelock import FileLock, Timeout
+
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder.resolve() / LOCK, is_singleton=True).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another run is writing to {folder}; wait for it, or choose another folder") from None
+    with lock:
+        yield
 
 
 def check_folder(
@@ -47,7 +61,10 @@ def check_folder(
         nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
-        tempfile.TemporaryFile(dir=nearest).close()
+        # On Windows, `tempfile` tries a folder that it may not write to again and again.
+        trial = nearest / ".fastbandit-trial"
+        trial.touch()
+        trial.unlink(missing_ok=True)
         for name in (*tables, *wanted):
             if (folder / name).is_dir():
                 raise InputError(f"cannot write to {folder}: {name} in it is a folder")

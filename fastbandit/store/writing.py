@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from fastbandit.errors import InputError
 from fastbandit.store.encoding import FORMAT_VERSION, Encoded, checksum, read_metadata, write_table
-from fastbandit.store.layout import COMMITTED, FIGURES, GONE, LOCK, MAIN, STAGING, STUDY, TABLES, texts_of
-from fastbandit.store.ownership import check_folder, has_text, is_own_figure, writing_to
+from fastbandit.store.layout import COMMITTED, FIGURES, GONE, MAIN, STAGING, STUDY, TABLES, texts_of
+from fastbandit.store.ownership import check_folder, has_text, is_own_figure, locked, writing_to
 from fastbandit.store.reading import stored_metadata
 
 
@@ -30,8 +30,6 @@ def write(
     keep_study: bool = False,
 ) -> Path:
     """Save tables and metadata in `folder`. The options are those of `check_folder`."""
-    from filelock import FileLock, Timeout
-
     folder = Path(folder).expanduser()
     identity, texts = metadata.get("identity"), texts_of(metadata)
     if keep_study:
@@ -41,24 +39,18 @@ def write(
         check_folder(folder, identity, overwrite=overwrite, replaces=replaces, texts=texts, figures=False)
 
     check()  # before the lock as well, so that a refusal leaves no trace
-    with writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder), writing_to(folder):
+        _move_into_place(folder)
+        check()
+        staging = folder / STAGING
+        shutil.rmtree(staging, ignore_errors=True)
         try:
-            lock = FileLock(folder.resolve() / LOCK, is_singleton=True).acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"another run is writing to {folder}") from None
-        with lock:
-            _move_into_place(folder)
-            check()
-            staging = folder / STAGING
+            texts = {name: text for name, text in texts.items() if not has_text(folder / name, text)}
+            _stage(staging, tables, metadata, texts, _outdated(folder, tables, identity))
+            os.replace(staging, folder / COMMITTED)
+        finally:
             shutil.rmtree(staging, ignore_errors=True)
-            try:
-                texts = {name: text for name, text in texts.items() if not has_text(folder / name, text)}
-                _stage(staging, tables, metadata, texts, _outdated(folder, tables, identity))
-                os.replace(staging, folder / COMMITTED)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
-            _move_into_place(folder)
+        _move_into_place(folder)
     return folder
 
 

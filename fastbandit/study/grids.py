@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
 
 from fastbandit.errors import InputError
-from fastbandit.inputs import real_number, whole_number
+from fastbandit.inputs import items_of, real_number, whole_number
 from fastbandit.simulation.cells import MAX_CELLS, one_or_many
 
 NONE = "none"  # TOML has no null
@@ -74,17 +74,21 @@ def below(best: float, gap: float) -> float:
 
 def plain(value: Any) -> Any:
     """Python's own numbers and lists for NumPy's, so that a study can be written as TOML."""
+    if hasattr(value, "columns"):
+        return plain(items_of(value, "a table") if min(value.shape) <= 1 else value.to_numpy())
+    if isinstance(value, range):
+        return items_of(value, "a range", MAX_CELLS)
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _read_axis(value: Any) -> Range | list[Any]:
     if isinstance(value, Mapping | Range):
         return Range.model_validate(value)
-    return [NONE if item is None else item for item in plain(one_or_many(value, "it"))]
+    return [NONE if item is None else item for item in one_or_many(plain(value), "it")]
 
 
 Axis = Annotated[Any, PlainValidator(_read_axis)]

@@ -7,16 +7,19 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
+from fastbandit.engines.checkpoints import read_checkpoints
 from fastbandit.errors import InputError, unknown
-from fastbandit.inputs import MAX_REPLICATIONS, whole_number
+from fastbandit.inputs import MAX_REPLICATIONS, check_not_thousands, whole_number
 from fastbandit.policies import Policy
 from fastbandit.rewards import Arms
-from fastbandit.simulation.cells import one_or_many, read_checkpoints, read_horizons
+from fastbandit.simulation.cells import one_or_many, read_horizons
 from fastbandit.study.grids import Grid, Range, Section, plain
 
 
 def _read_horizons(value: Any) -> tuple[int, ...]:
     if isinstance(value, Mapping):
+        for key, end in value.items():
+            check_not_thousands(end, key)
         value = [round(horizon) for horizon in Range.model_validate(value).values()]
     return read_horizons(value)
 

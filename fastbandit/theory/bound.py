@@ -60,6 +60,7 @@ class Bound:
     # The bound on the pulls of an arm with a given gap. Without a formula, the bound is the sum of gap times this.
     per_arm: Callable[[Setting, np.ndarray, Any], Any] | None = field(default=None, repr=False)
     quantity: str = "regret"
+    is_attained: bool = False  # some setting meets it with equality
 
     def applies(self, arms: Arms, policy: Any, horizon: object) -> bool:
         """Whether the assumptions hold."""

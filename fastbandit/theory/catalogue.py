@@ -9,7 +9,7 @@ from fastbandit.rewards import Arms
 from fastbandit.theory.bound import ASYMPTOTIC, LOWER, RATE, UPPER, Bound, Setting
 from fastbandit.theory.constants import has_constant, lai_robbins, ucb_constant
 
-_OPTIMAL_FAMILY = ("klucb", "klucb_plus", "klucb_plus_plus", "imed", "dmed", "thompson", "bayes_ucb")
+OPTIMAL_POLICIES = ("klucb", "klucb_plus", "klucb_plus_plus", "imed", "dmed", "thompson", "bayes_ucb")
 
 
 def _fixed(s: Setting) -> bool:
@@ -49,9 +49,9 @@ def _has_default_delta(s: Setting) -> bool:
 def _known_consistent(s: Setting) -> bool:
     if not has_constant(s.arms):
         return False
-    if s.name in ("ucb2", "ucb_v"):
+    if s.name == "ucb2":
         return s.arms.bounded and s.parameters.get("scale", 1) >= 1
-    return s.name in _OPTIMAL_FAMILY or _alpha(s) >= 4 * _subgaussian_scale(s) ** 2 or _has_default_delta(s)
+    return s.name in OPTIMAL_POLICIES or _alpha(s) >= 4 * _subgaussian_scale(s) ** 2 or _has_default_delta(s)
 
 
 def _ucb_delta_pulls(s: Setting, t: np.ndarray, gap: Any) -> np.ndarray:
@@ -97,7 +97,7 @@ _ALL = (
     Bound(
         "lai_robbins",
         ASYMPTOTIC,
-        "Lai and Robbins 1985",
+        "Lai and Robbins 1985; for K_inf, Burnetas and Katehakis 1996",
         "liminf R / ln T >= sum D / kl(mu, max mu), with K_inf for kl on Beta and Discrete arms",
         "a strongly consistent policy and fixed, independent arms",
         _known_consistent,
@@ -106,7 +106,7 @@ _ALL = (
     Bound(
         "ucb_ganesh",
         UPPER,
-        "Ganesh 2019, Theorem 1 (stated, not proved)",
+        'A. J. Ganesh, "Multi-armed Bandits", lecture notes, October 2019, Theorem 1 (stated, not proved)',
         "R <= sum ((alpha + 1) / (alpha - 1) D + 2 alpha ln T / D)",
         "ucb with alpha > 1 on Bernoulli arms",
         lambda s: _alpha(s) > 1 and _fixed(s) and s.arms.family == "bernoulli",
@@ -204,6 +204,7 @@ _ALL = (
         "epsilon_greedy, or uniform with epsilon = 1, on fixed arms",
         lambda s: s.name in ("epsilon_greedy", "uniform") and _fixed(s),
         per_arm=lambda s, t, gap: s.parameters.get("epsilon", 1) * t / s.arms.n_arms,
+        is_attained=True,
     ),
     Bound(
         "pinsker",
@@ -217,6 +218,7 @@ _ALL = (
     ),
 )
 BOUNDS = {bound.name: bound for bound in _ALL}
+LOWER_BOUNDS = [bound for bound in _ALL if bound.kind == LOWER and bound.quantity == "regret"]
 
 
 def applying(setting: Setting) -> list[Bound]:

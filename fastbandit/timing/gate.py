@@ -6,6 +6,7 @@ threshold. CPU time decides, since other processes disturb it least; elapsed tim
 beyond doubt, such as a wait. A slowdown counts when a second, fresh pair of processes shows it too.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from scipy.stats import quantile_test
 from fastbandit.errors import InputError
 from fastbandit.timing.sides import Side, check_out, running
 
-TURN_SECONDS = 0.05
+TURN_SECONDS = 0.4 if os.name == "nt" else 0.05  # Windows counts CPU time in ticks of 16 ms
 PAIRS_BETWEEN_LOOKS = 12
 MOST_PAIRS = 60
 CONFIDENCE = 0.99
@@ -79,25 +80,12 @@ def _compare(sides: Sequence[Side], policies: Sequence[str], workload: str, job:
     return _attempt(sides, workload, jobs, threshold) if verdict.slower else verdict
 
 
-def _check_in_commits(policy: str, sides: Sequence[Side]) -> None:
-    """Refuse a policy that neither commit has any say in: both sides would time the same installed code."""
-    file, is_file, _ = policy.partition(".py:")
-    if is_file and Path(file).is_absolute():
-        raise InputError(f"nothing was measured: give {policy} a relative path, so that it is read from each commit")
-    if not is_file and not all(side.root and (side.root / "fastbandit").is_dir() for side in sides):
-        raise InputError(
-            f"nothing was measured: {policy} is not in these commits; name yours, as in --policy mine.py:my_ucb"
-        )
-
-
 def compare_commits(base: str, candidate: str, policies: Sequence[str], job: Job, threshold: float) -> list[Verdict]:
     """Time each policy at two commits of the current repository: fastbandit's own, or one with a user's policies."""
     if not policies:
         raise InputError("nothing was measured: no policy was given")
     with TemporaryDirectory() as scratch:
         sides = [check_out(base, Path(scratch, "a")), check_out(candidate, Path(scratch, "b"))]
-        for policy in policies:
-            _check_in_commits(policy, sides)
         return [_compare(sides, [policy, policy], policy, job, threshold) for policy in policies]
 
 

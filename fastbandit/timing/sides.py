@@ -19,13 +19,13 @@ class Side:
     name: str
     folder: Path  # where policies' files are looked for
     cache: Path
-    root: Path | None = None  # comes first on the import path, so a fastbandit in it is the one timed
+    trees: tuple[Path, ...] = ()  # of a commit: its copy, and the working tree that must stay out of it
 
 
-def _git(*arguments: str | Path, failure: str) -> str:
+def _git(*arguments: str | Path, failure: str, **variables: str) -> str:
     if shutil.which("git") is None:
         raise InputError("comparing commits needs git, which is not installed")
-    run = subprocess.run(["git", *arguments], capture_output=True, text=True)
+    run = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", env=os.environ | variables)
     if run.returncode:
         raise InputError(failure)
     return run.stdout.rstrip("\n")
@@ -36,12 +36,13 @@ def check_out(revision: str, scratch: Path) -> Side:
     top = Path(_git("rev-parse", "--show-toplevel", failure=f"{Path.cwd()} is not in a git repository"))
     missing = f"{revision!r} is not a commit of the repository {top}"
     commit = _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=missing)
-    scratch.mkdir()
-    _git("-C", top, "archive", "-o", scratch / "tree.zip", commit, failure=f"git could not copy {revision!r}")
-    shutil.unpack_archive(scratch / "tree.zip", scratch / "tree")
-    folder = scratch / "tree" / Path.cwd().relative_to(top)
-    folder.mkdir(parents=True, exist_ok=True)
-    return Side(revision, folder, scratch / "cache", scratch / "tree")
+    copy, failure = scratch / "tree", f"git could not copy {revision!r}"
+    folder = copy / _git("rev-parse", "--show-prefix", failure=failure)
+    folder.mkdir(parents=True)
+    # `git archive` would leave out the files that are marked export-ignore.
+    for command in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={copy.as_posix()}/"]):
+        _git("-C", top, *command, failure=failure, GIT_INDEX_FILE=str(scratch / "index"))
+    return Side(revision, folder, scratch / "cache", (copy, top))
 
 
 class Timer:
@@ -73,9 +74,8 @@ class Timer:
 
 @contextmanager
 def running(side: Side) -> Iterator[Timer]:
-    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
-    path = os.pathsep.join(str(part) for part in (side.root, os.environ.get("PYTHONPATH")) if part)
-    environment = os.environ | {"PYTHONPATH": path, "FASTBANDIT_CACHE": str(side.cache)}
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), *map(str, side.trees)]
+    environment = os.environ | {"FASTBANDIT_CACHE": str(side.cache)}
     pipe = subprocess.PIPE
     with subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, cwd=side.folder, env=environment) as process:
         try:

@@ -1,0 +1,88 @@
+"""Policies in files and packages, and `fastbandit check` as they are edited."""
+
+import shutil
+import sys
+import types
+
+import pytest
+
+import fastbandit as fb
+from fastbandit.compile.source import describe_tree, syntax_tree
+from fastbandit.policies import parse_policy
+from tests.running import ARMS, POLICY_FILE, assert_same_numbers
+
+IN_A_PACKAGE = POLICY_FILE.replace("WIDTH = 1.0", "from ..settings import WIDTH")
+OPTIONS = {"horizon": 100, "replications": 2000}
+RUN = "run --means 0.9,0.8 -T 100 -n 2000 --out out -p"
+
+
+def write_files(folder, texts):
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("has_init", [True, False])
+@pytest.mark.parametrize(
+    ("root", "spelling"),
+    [(".", "algo.index.pol:mine"), ("site", "algo.index.pol:mine"), ("src", "src/algo/index/pol.py:mine")],
+)
+def test_a_policy_in_a_package(command, tmp_path, monkeypatch, root, spelling, has_init):
+    files = {"algo/index/pol.py": IN_A_PACKAGE, "algo/settings.py": "WIDTH = 1.0", "algo/unused.py": "secret = 1"}
+    write_files(tmp_path / root, files | ({"algo/__init__.py": "", "algo/index/__init__.py": ""} if has_init else {}))
+    write_files(tmp_path, {"plain.py": POLICY_FILE})
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    command(f"{RUN} {spelling}")
+    assert_same_numbers(fb.load("out"), fb.simulate(ARMS, "plain.py:mine", **OPTIONS))
+    assert not (tmp_path / "out/policies/algo/unused.py").exists()
+    command("check out")
+    write_files(tmp_path / root, {"algo/settings.py": "WIDTH = 0.2"})
+    command("check out", status=1)
+    # The stored copy imports its own settings, even while another package of that name is loaded.
+    other = types.ModuleType("algo")
+    other.__path__ = [str(tmp_path / root / "algo")]
+    monkeypatch.setitem(sys.modules, "algo", other)
+    assert_same_numbers(fb.Study.load("out").run(), fb.load("out"))
+    assert sys.modules["algo"] is other
+    shutil.rmtree(tmp_path / root / "algo")
+
+
+def test_a_missing_module_is_named():
+    with pytest.raises(fb.InputError, match=r"no module algo\.absent"):
+        parse_policy("algo.absent:mine")
+
+
+def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):
+    (tmp_path / "mine.py").write_text(POLICY_FILE)
+    policy = parse_policy("mine.py:mine", tmp_path)
+    assert "ast" not in describe_tree(syntax_tree(policy.definition.original))
+    assert policy.fingerprint()[:12] == "98e2fa531deb"
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_check_follows_a_policy_through_new_parameters_and_defaults(command, tmp_path):
+    (tmp_path / "mine.py").write_text(POLICY_FILE)
+    command(f"{RUN} mine.py:mine -p 'mine.py:mine(c=1)'")
+    (tmp_path / "mine.py").write_text(POLICY_FILE.replace("c=2.0", "c=2.0, unused=0"))
+    assert "Regret is unchanged" in command("check out")
+    (tmp_path / "mine.py").write_text(POLICY_FILE.replace("c=2.0", "c=1.0"))
+    printed = command("check out", status=1)
+    new = fb.load("out").select(policy="mine(c=1)").regret.regret_mean.iloc[-1]
+    assert f"{new:.2f}"[:-1] in printed
+    assert "missing" not in printed
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_check_says_what_it_rules_out_and_pairs_stored_finals(command, tmp_path):
+    (tmp_path / "mine.py").write_text(POLICY_FILE)
+    command(f"{RUN} mine.py:mine")
+    command(f"{RUN} mine.py:mine --keep-final --out paired")
+    (tmp_path / "mine.py").write_text(POLICY_FILE.replace("WIDTH *", "(0.93 if run.t > 50 else 1) *"))
+    stored, rerun = fb.load("out"), fb.simulate(ARMS, "mine.py:mine", **OPTIONS)
+    last = fb.result.check(stored, rerun).rows.iloc[-1]
+    assert 4 * last.difference_sem < last.ruled_out - abs(last.difference) < 4.2 * last.difference_sem
+    printed = command("check out")
+    assert "rules out changes over" in printed
+    assert "Regret is unchanged" not in printed
+    assert "paired" in command("check paired", status=1)
