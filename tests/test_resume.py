@@ -26,7 +26,7 @@ def flags(out, replications, *more):
 def saved_replications(folder):
     try:
         with closing(sqlite3.connect(f"file:{folder / PROGRESS}?mode=rw", uri=True)) as database:
-            return database.execute("SELECT total(replications) FROM work").fetchone()[0]
+            return database.execute("SELECT total(replications) FROM states").fetchone()[0]
     except sqlite3.OperationalError:
         return 0
 
@@ -81,7 +81,7 @@ def test_an_interrupted_run_keeps_its_blocks_and_passes_for_nothing_else(tmp_pat
 def test_damaged_saved_work_is_never_used(tmp_path):
     run(tmp_path)
     with closing(sqlite3.connect(tmp_path / PROGRESS)) as database, database:
-        database.execute("UPDATE work SET arrays = substr(arrays, 2)")
+        database.execute("UPDATE pieces SET bytes = substr(bytes, 2)")
     with pytest.raises(fb.InputError, match=r"progress\.sqlite is damaged"):
         run(tmp_path)
 

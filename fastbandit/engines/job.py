@@ -140,7 +140,7 @@ class Job:
         finals = (regrets[-1, :count].copy(),) if self.keep_final else ()
         unit = self.arms.span
         cubes = moments.cubes_of(regrets[:, :count], unit)
-        return Summary(self._grid, self.arms.n_arms, count, sums, extremes, cubes, unit, (bins,), finals)
+        return Summary(self._grid, self.arms.n_arms, count, sums[:, :3].copy(), extremes, cubes, unit, (bins,), finals)
 
 
 def plan(

@@ -10,7 +10,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -26,35 +26,47 @@ SAVE_SECONDS = 10.0
 # A save can be slow when it holds many final regrets; saves are then spaced out to this share of the time.
 MAX_SAVING_SHARE = 0.02
 
+_PIECE_BYTES = 2**24  # so that saving needs no second copy of a large summary
+
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS work (
-    job TEXT, replications INTEGER, finished INTEGER, seconds REAL, layout TEXT, checksum INTEGER, arrays BLOB,
-    PRIMARY KEY (job, replications)
-)
+PRAGMA foreign_keys = ON;
+CREATE TABLE IF NOT EXISTS states (
+    id INTEGER PRIMARY KEY, job TEXT, replications INTEGER, finished INTEGER, seconds REAL, layout TEXT,
+    checksum INTEGER, UNIQUE (job, replications)
+);
+CREATE TABLE IF NOT EXISTS pieces (state INTEGER REFERENCES states ON DELETE CASCADE, size INTEGER, bytes BLOB);
+CREATE INDEX IF NOT EXISTS pieces_of_states ON pieces (state);
 """
 _FURTHEST = """
-SELECT {} FROM work
+SELECT {} FROM states
 WHERE job = :job AND (replications = :wanted OR (replications < :wanted AND replications % :block = 0))
 ORDER BY replications DESC LIMIT 1
 """
 
 
-def pack(summary: Summary) -> tuple[str, int, bytes]:
-    """The layout of a summary's arrays, a checksum, and their compressed bytes."""
-    arrays = summary.to_arrays()
-    layout = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()])
-    packed = pa.compress(b"".join(array.tobytes() for array in arrays.values()), "lz4", asbytes=True)
-    return layout, zlib.crc32(layout.encode(), zlib.crc32(packed)), packed
+def _pieces(arrays: Iterable[np.ndarray]) -> Iterator[bytes]:
+    """The arrays' bytes, end to end, in pieces of a limited size."""
+    waiting = bytearray()
+    for array in arrays:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        for start in range(0, len(data), _PIECE_BYTES):
+            waiting += data[start : start + _PIECE_BYTES]
+            if len(waiting) >= _PIECE_BYTES:
+                yield bytes(waiting)
+                waiting.clear()
+    yield bytes(waiting)
 
 
-def unpack(layout: str, checksum: int, packed: bytes) -> Summary:
-    if zlib.crc32(layout.encode(), zlib.crc32(packed)) != checksum:
+def _unpack(layout: str, checksum: int, pieces: Iterable[tuple[int, bytes]]) -> Summary:
+    data, found = bytearray(), zlib.crc32(layout.encode())
+    with suppress(OSError, ValueError, TypeError):  # a piece that cannot be read shows in the checksum
+        for size, piece in pieces:
+            data += pa.decompress(piece, min(size, 2 * _PIECE_BYTES), "lz4", asbytes=True)
+    if zlib.crc32(data, found) != checksum:
         raise sqlite3.DatabaseError("a checksum does not match")
-    shapes = {name: (np.dtype(kind), shape) for name, kind, shape in json.loads(layout)}
-    size = sum(kind.itemsize * math.prod(shape) for kind, shape in shapes.values())
-    data, arrays, offset = pa.decompress(packed, size, "lz4", asbytes=True), {}, 0
-    for name, (kind, shape) in shapes.items():
-        arrays[name] = np.frombuffer(data, kind, math.prod(shape), offset).reshape(shape).copy()
+    arrays, offset = {}, 0
+    for name, kind, shape in json.loads(layout):
+        arrays[name] = np.frombuffer(data, kind, math.prod(shape), offset).reshape(shape)
         offset += arrays[name].nbytes
     return Summary.from_arrays(arrays)
 
@@ -65,7 +77,7 @@ class SavedWork:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._next_save = time.monotonic() + SAVE_SECONDS
-        database.execute(_SCHEMA)
+        database.executescript(_SCHEMA)
 
     @property
     def due(self) -> bool:
@@ -77,14 +89,17 @@ class SavedWork:
         return row[0] if row else 0
 
     def restore(self, order: Order) -> Outcome | None:
-        row = self._furthest(order, "seconds, layout, checksum, arrays")
-        return Outcome(unpack(*row[1:]), row[0]) if row else None
+        row = self._furthest(order, "id, seconds, layout, checksum")
+        if row is None:
+            return None
+        pieces = self._database.execute("SELECT size, bytes FROM pieces WHERE state = ? ORDER BY rowid", row[:1])
+        return Outcome(_unpack(row[2], row[3], pieces), row[1])
 
     def keep(self, job: Job, whole_blocks: Outcome | None, finished: Outcome | None = None) -> None:
         """File a job's state for the next commit, in place of its earlier unfinished states."""
         if whole_blocks:
             self._database.execute(
-                "DELETE FROM work WHERE job = ? AND replications < ? AND NOT finished",
+                "DELETE FROM states WHERE job = ? AND replications < ? AND NOT finished",
                 (job.identity, whole_blocks.summary.replications),
             )
             if whole_blocks is not finished:
@@ -102,8 +117,8 @@ class SavedWork:
 
     def discard_all_but(self, orders: Iterable[Order]) -> None:
         wanted = {order.job.identity for order in orders}
-        others = [row for row in self._database.execute("SELECT DISTINCT job FROM work") if row[0] not in wanted]
-        self._database.executemany("DELETE FROM work WHERE job = ?", others)
+        others = [row for row in self._database.execute("SELECT DISTINCT job FROM states") if row[0] not in wanted]
+        self._database.executemany("DELETE FROM states WHERE job = ?", others)
         self._database.commit()
 
     def _furthest(self, order: Order, columns: str) -> tuple | None:
@@ -111,10 +126,16 @@ class SavedWork:
         return self._database.execute(_FURTHEST.format(columns), values).fetchone()
 
     def _insert(self, job: Job, outcome: Outcome, *, finished: bool) -> None:
-        self._database.execute(
-            "INSERT OR IGNORE INTO work VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (job.identity, outcome.summary.replications, finished, outcome.seconds, *pack(outcome.summary)),
-        )
+        arrays, execute = outcome.summary.to_arrays(), self._database.execute
+        layout = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()])
+        about = (job.identity, outcome.summary.replications, finished, outcome.seconds, layout)
+        added = execute("INSERT OR IGNORE INTO states VALUES (NULL, ?, ?, ?, ?, ?, NULL)", about)
+        if added.rowcount:
+            state, checksum = added.lastrowid, zlib.crc32(layout.encode())
+            for piece in _pieces(arrays.values()):
+                checksum = zlib.crc32(piece, checksum)
+                execute("INSERT INTO pieces VALUES (?, ?, ?)", (state, len(piece), pa.compress(piece, asbytes=True)))
+            execute("UPDATE states SET checksum = ? WHERE id = ?", (checksum, state))
 
 
 @contextmanager

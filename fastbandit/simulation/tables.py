@@ -186,7 +186,7 @@ class Tables:
             self._tables["pulls"].append(cell, {name: part[start : start + CHUNK_ROWS] for name, part in pulls.items()})
         self._tables["covariance"].append(cell, summary.covariance_columns())
         self._tables["distribution"].append(cell, summary.distribution_columns())
-        if (final := summary.final_regrets) is not None:
-            for start in range(0, len(final), CHUNK_ROWS):
-                part = final[start : start + CHUNK_ROWS]
-                self._tables["final"].append(cell, {"replication": np.arange(start, start + len(part)), "regret": part})
+        first = 0
+        for piece in summary.finals:
+            self._tables["final"].append(cell, {"replication": np.arange(first, first + len(piece)), "regret": piece})
+            first += len(piece)

@@ -13,6 +13,7 @@ from fastbandit.statistics.histogram import Histogram
 from fastbandit.statistics.moments import COUNT, MEAN, QUANTITIES, SQUARES, Grid
 
 _QUANTILES = {"q005": 0.005, "q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q995": 0.995}
+_LONGEST_PIECE = 2**20  # of final regrets; joining all of them would double their memory
 _LEVELS = np.array(list(_QUANTILES.values()))
 
 
@@ -41,7 +42,7 @@ class Summary:
         # Joining only pieces of like size keeps the cost of a long fold near linear.
         while len(histograms) > 1 and 2 * len(histograms[-1].keys) > len(histograms[-2].keys):
             histograms[-2:] = [histogram.merge(*histograms[-2:])]
-        while len(finals) > 1 and 2 * len(finals[-1]) > len(finals[-2]):
+        while len(finals) > 1 and len(finals[-2]) < min(2 * len(finals[-1]), _LONGEST_PIECE):
             finals[-2:] = [np.concatenate(finals[-2:])]
         least, most = np.minimum(self.extremes[0], later.extremes[0]), np.maximum(self.extremes[1], later.extremes[1])
         return replace(
@@ -142,14 +143,13 @@ class Summary:
             "moments": self.moments,
             "extremes": self.extremes,
             "cubes": np.append(self.cubes, self.unit),
-            "finals": np.concatenate(self.finals or [np.empty(0)]),
+            **{f"finals {number}": piece for number, piece in enumerate(self.finals)},
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        own = {name: np.array(array) for name, array in arrays.items()}  # kernels take no read-only arrays
+    def from_arrays(cls, own: Mapping[str, np.ndarray]) -> Self:
         n_arms, replications = own["sizes"].tolist()
         bins = Histogram(*(own[name] for name in Histogram._fields))
-        finals = (own["finals"],) if len(own["finals"]) else ()
+        finals = tuple(array for name, array in own.items() if name.startswith("finals"))
         grid, (*cubes, unit) = Grid(*map(own.__getitem__, Grid._fields)), own["cubes"]
         return cls(grid, n_arms, replications, own["moments"], own["extremes"], np.array(cubes), unit, (bins,), finals)

@@ -64,8 +64,9 @@ class Encoded:
 
     def parts(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """The table, or some of its columns, a group of rows at a time."""
-        text = [name for name in pq.read_schema(self.file).names if name in _TEXT_COLUMNS]
-        reader = pq.ParquetFile(self.file, read_dictionary=text)
+        footer = _reader(self.file).metadata
+        text = [name for name in footer.schema.names if name in _TEXT_COLUMNS]
+        reader = _reader(self.file, metadata=footer, read_dictionary=text)
         needed = columns and list(dict.fromkeys([*columns, *(column for column, _ in self.filters)]))
         for group in range(reader.num_row_groups):
             part = reader.read_row_group(group, needed, use_threads=False).replace_schema_metadata()
@@ -75,6 +76,11 @@ class Encoded:
 
     def decode(self, columns: list[str] | None = None) -> pa.Table:
         return pa.concat_tables(self.parts(columns))
+
+
+def _reader(source: Path | pa.NativeFile, **options: Any) -> pq.ParquetFile:
+    """The metadata of a large study is longer than Parquet's readers allow by default."""
+    return pq.ParquetFile(source, thrift_string_size_limit=2**31 - 1, **options)
 
 
 def rows_with(table: pa.Table, column: str, values: list[Any]) -> pa.Table:
@@ -149,7 +155,8 @@ def is_intact(encoded: Encoded, expected: int | None = None) -> bool:
 def read_metadata(path: Path, file: Encoded | None = None) -> dict[str, Any]:
     """The metadata in a file's footer. Given the file's bytes, it reads those and not the disk."""
     try:
-        footer = pq.read_metadata(path if file is None else file.file)
+        with _reader(path if file is None else file.file) as reader:
+            footer = reader.metadata
         metadata = json.loads((footer.metadata or {})[_METADATA])
         newer = metadata["format_version"] > FORMAT_VERSION
     except PermissionError:
