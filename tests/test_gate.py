@@ -1,6 +1,7 @@
 """The timing gate: its verdict on simulated clocks, and the command on real repositories."""
 
 import itertools
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -123,12 +124,12 @@ def src_layout(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("editable", "policy"), [(True, "mine.py:mine"), (False, "algo.pol:mine")])
 def test_each_commit_imports_its_own_modules(src_layout, tmp_path, monkeypatch, editable, policy):
     installed = src_layout if editable else shutil.copytree(src_layout, tmp_path / "site" / "algo")
-    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent), prepend=os.pathsep)
     assert gate("--commits", "quick", "slow", "--policy", policy) == 1
 
 
 def test_nothing_is_read_from_the_working_tree(src_layout, monkeypatch, capsys):
-    monkeypatch.setenv("PYTHONPATH", str(src_layout.parent))
+    monkeypatch.setenv("PYTHONPATH", str(src_layout.parent), prepend=os.pathsep)
     (src_layout.parent / "uncommitted.py").touch()
     for line, cause in {
         "import uncommitted": "not at that place in the commit",

@@ -97,10 +97,10 @@ def test_default_labels_and_braces_in_a_label():
     assert list(rows.horizon) == [3, 9] * 4
 
 
-def test_a_dry_run_plays_nothing_and_its_disk_is_about_right(tmp_path, monkeypatch):
+def test_a_dry_run_plays_only_samples_and_its_disk_is_about_right(tmp_path, monkeypatch):
     study, blocks = load(tmp_path, STUDY).replace(checkpoints=20, replications=3000), record_blocks(monkeypatch)
     estimate = study.dry_run()
-    assert (len(estimate.cells), blocks) == (20, [])
+    assert len(estimate.cells) == 20 > 2 * len(blocks)
     study.run(tmp_path / "out")
     assert 0.2 < estimate.disk_bytes / sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) < 5
 
