@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `fastbandit --help` waits for neither Numba nor pandas.
 _EXPORTS = {
-    "errors": ("InputError", "PolicyError"),
+    "errors": ("InputError", "PolicyError", "SlowPolicyWarning"),
     "result": ("Result", "load", "to_latex", "to_markdown"),
     "rewards": ("Bernoulli", "Beta", "Discrete", "Exponential", "Gaussian", "MDP", "Poisson"),
     "policies": ("Policy", "index_policy", "per_arm", "per_run", "policy"),

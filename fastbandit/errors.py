@@ -7,9 +7,17 @@ from collections.abc import Iterable
 class InputError(ValueError):
     """Something that the user gave cannot be used."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and notebooks show, in place of frames inside this package."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class PolicyError(InputError):
     """A policy's own code cannot be compiled, or went wrong in a run."""
+
+
+class SlowPolicyWarning(UserWarning):
+    """Part of a policy's code does not run in vector lanes."""
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

@@ -1,5 +1,6 @@
 """Numbers as people type them, and the limits on a job's size."""
 
+import hashlib
 import math
 import numbers
 import re
@@ -144,8 +145,14 @@ def real_numbers(values: Any, name: str, most: int | None = None) -> tuple[float
     return tuple(real_number(value, f"each of {name}") for value in items_of(values, name, most))
 
 
-def spell(value: object) -> str:
-    """The one spelling of a literal: 2 for 2.0, and the shortest digits that give the float back."""
+def spell(value: Any, *, in_full: bool = False) -> str:
+    """The one spelling of a literal: 2 for 2.0, and the shortest digits that give the float back.
+
+    An array is spelt by its shape and a hash, unless it is wanted in full.
+    """
+    if getattr(value, "ndim", 0):
+        digest = hashlib.sha256(value.dtype.kind.encode() + value.tobytes()).hexdigest()[:12]
+        return f"array({value.tolist()})" if in_full else f"array({'x'.join(map(str, value.shape))}, #{digest})"
     if isinstance(value, tuple):
         return f"({', '.join(map(spell, value))}{',' * (len(value) == 1)})"
     if isinstance(value, float):

@@ -2,25 +2,24 @@
 
 import numpy as np
 
-from fastbandit.compile.snapshot import snapshot
-from fastbandit.lanes.kernel import compile_kernel
-from fastbandit.lanes.mapping import map_lanes
-from fastbandit.lanes.objects import is_users
-from fastbandit.lanes.words import Layout
+from fastbandit.compiler.kernel import compile_kernel
+from fastbandit.compiler.snapshot import snapshot
+from fastbandit.compiler.words import Layout, lane, real, store_lanes, width
 
 
-def in_lanes(function, *columns, real=np.float64, width=8):
-    """`function` applied to each row of the columns."""
-    key = f"{function.__module__}.{function.__qualname__}"
-    if is_users(function):
-        frozen = snapshot({"function": function})
-        function, key = frozen.functions["function"], frozen.digest
+def map_lanes(function, rows, inputs, outputs):
+    for start in range(0, len(outputs), width()):
+        store_lanes(outputs, start, function(*(real(inputs[row, start + lane()]) for row in rows)))
+
+
+def in_lanes(function, *columns, real=np.float64, width=8, as_users=False):
+    """`function` applied to each row of the columns: as kernel code, or in the Python dialect."""
+    frozen = snapshot({"function": function})
+    function = frozen.functions["function"] if as_users else function
     columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(column, float)) for column in columns))
     count = len(columns[0])
     inputs = np.pad(np.array(columns), ((0, 0), (0, -count % width)), mode="edge")
     outputs = np.zeros(inputs.shape[1])
-    constants = (function, tuple(range(len(columns))))
-    compile_kernel(
-        map_lanes, Layout(width, real, summed_parts=1), constants, (inputs, outputs), f"{key}{len(columns)}"
-    )((inputs, outputs))
+    constants, key = (function, tuple(range(len(columns)))), f"{frozen.digest}{frozen.places}{len(columns)}{as_users}"
+    compile_kernel(map_lanes, Layout(width, real, summed_parts=1), constants, (inputs, outputs), key)((inputs, outputs))
     return outputs[:count]

@@ -7,7 +7,7 @@ import pytest
 from lane_runner import in_lanes
 from scipy import special, stats
 
-from fastbandit import kl
+from fastbandit.numerics import kl
 from fastbandit.rewards import posteriors
 
 EXACT = {

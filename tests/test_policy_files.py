@@ -7,7 +7,7 @@ import types
 import pytest
 
 import fastbandit as fb
-from fastbandit.compile.source import describe_tree, syntax_tree
+from fastbandit.compiler.source import describe_tree, syntax_tree
 from fastbandit.policies import parse_policy
 from tests.running import ARMS, POLICY_FILE, assert_same_numbers
 

@@ -7,12 +7,12 @@ import pytest
 from lane_runner import in_lanes
 from scipy import stats
 
-from fastbandit.compile.snapshot import snapshot
-from fastbandit.lanes.kernel import compile_kernel
-from fastbandit.lanes.words import Layout, lane, spread, store_lanes, width
-from fastbandit.random import continuous, counts
-from fastbandit.random.categorical import alias_table, categorical
-from fastbandit.random.stream import Stream, philox
+from fastbandit.compiler.kernel import compile_kernel
+from fastbandit.compiler.snapshot import snapshot
+from fastbandit.compiler.words import Layout, lane, spread, store_lanes, width
+from fastbandit.numerics import continuous, counts
+from fastbandit.numerics.categorical import alias_table, categorical
+from fastbandit.numerics.stream import Stream, philox
 
 DRAWS = 2**22
 LEVELS = np.array([1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.3, 0.5])
@@ -27,9 +27,8 @@ def fill(sampler, arguments, out):
 def draws(sampler, *arguments, real=np.float64, count=DRAWS):
     frozen = snapshot({"fill": fill, "sampler": sampler})
     arrays = (np.array(arguments, float), np.empty(count))
-    functions = frozen.functions
     layout = Layout(16, real, summed_parts=1)  # the same 16 streams on every CPU
-    compile_kernel(functions["fill"], layout, (functions["sampler"],), arrays, frozen.digest)(arrays)
+    compile_kernel(fill, layout, (sampler,), arrays, frozen.digest)(arrays)
     return arrays[1]
 
 

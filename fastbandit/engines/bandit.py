@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbandit.engines.program import Program, parameters_of
+from fastbandit.compiler.machine.rowwise import pick, put
+from fastbandit.compiler.words import Array, Rows, as_length, exact, real, rows, shared_rows, spread
+from fastbandit.engines.exchange import Exchange
+from fastbandit.engines.program import Program
 from fastbandit.engines.signals import Listener
-from fastbandit.engines.views import Arm, Run
-from fastbandit.lanes.rowwise import pick, put
-from fastbandit.lanes.words import Array, Rows, real, rows, shared_rows, spread
-from fastbandit.random.stream import CHOICES, INSTANCE, REWARDS, Stream
+from fastbandit.numerics.stream import CHOICES, INSTANCE, REWARDS, Stream
+from fastbandit.policies.calling import unpack
+from fastbandit.policies.draws import Draws
+from fastbandit.policies.generator import Generator
+from fastbandit.policies.views import Arm, Run
 
 SEED, START, COUNT, N_ARMS, HORIZON = range(5)
 
@@ -23,6 +27,10 @@ class Inputs(NamedTuple):
     means: Array  # or their prior
     constants: Array  # the reward family's
     signals: Array
+    exchange: Array
+
+
+INPUTS = len(Inputs._fields)
 
 
 class Bandit:
@@ -31,12 +39,20 @@ class Bandit:
     def __init__(self, program: Program, inputs: Inputs, replication: Any) -> None:
         self.program, self.signals, self.replication = program, inputs.signals, replication
         Listener(inputs.signals)
-        self.seed, self.n_arms, self.horizon = inputs.sizes[SEED], inputs.sizes[N_ARMS], float(inputs.sizes[HORIZON])
-        self.named_parameters = parameters_of(program, inputs.numbers)
+        self.seed, self.n_arms, self.horizon = (
+            inputs.sizes[SEED],
+            as_length(inputs.sizes[N_ARMS]),
+            float(inputs.sizes[HORIZON]),
+        )
+        self.named_parameters = unpack(program.code, program.form.parameters, program.form.tables, inputs.numbers)
         self.parameters = dict(self.named_parameters)
         self.rewards, self.choices = Stream(self.seed, replication, REWARDS), Stream(self.seed, replication, CHOICES)
-        alike = program.draw_mean is None and not program.oracle  # an oracle's code may run lane by lane
-        self.means = (shared_rows if alike else rows)(self.n_arms, np.float64)
+        self.exchange = Exchange(inputs.exchange, program.is_interpreted)
+        if program.form.takes_rng or (program.kind == "general" and not program.is_interpreted):
+            self.rng = Generator(Draws(self.seed, replication), self.n_arms)
+        self.means = (shared_rows if program.draw_mean is None and not program.oracle else rows)(
+            self.n_arms, np.float64
+        )
         instance = Stream(self.seed, replication, INSTANCE)
         for k in range(self.n_arms):
             self.means[k] = inputs.means[k] if program.draw_mean is None else program.draw_mean(instance, inputs.means)
@@ -65,7 +81,7 @@ class Bandit:
         mean = total / pulls if mean is None else mean
         variance = real(counts[2]) / pulls if self.program.keeps_squares else mean * (1 - mean)
         true_mean = real(self.means[k]) if self.program.oracle else None
-        return Arm(mean, pulls, total, variance, counts[-1] if self.program.keeps_coins else total, true_mean)
+        return Arm(mean, exact(pulls), total, variance, counts[-1] if self.program.keeps_coins else total, true_mean)
 
     def best_mean(self) -> Any:
         """The largest sample mean of a played arm."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fastbandit.compiler.words import Array, dtype_of, lane, rarely, rows, spread, store_lanes, width
 from fastbandit.engines import signals
-from fastbandit.engines.bandit import COUNT, START, Bandit, Inputs
-from fastbandit.engines.choosing import Ranking
+from fastbandit.engines.bandit import COUNT, INPUTS, START, Bandit, Inputs
 from fastbandit.engines.program import Program
-from fastbandit.lanes.words import Array, dtype_of, lane, rarely, rows, spread, store_lanes, width
-from fastbandit.random.stream import RECOMMENDATION, Stream
+from fastbandit.numerics.choosing import Ranking
+from fastbandit.numerics.stream import RECOMMENDATION, Stream
 from fastbandit.statistics.moments import QUANTITIES, first_arm_row, first_pair_row, settle, tally
 
 
@@ -59,7 +59,7 @@ class Recorder:
 
 def play_block(program: Program, player_class: type, *arrays: Array) -> None:
     """`regrets` is flat, with a row of whole groups of lanes for each checkpoint."""
-    inputs, (rounds, anchors, epsilon, sums, regrets) = Inputs(*arrays[:5]), arrays[5:]
+    inputs, (rounds, anchors, epsilon, sums, regrets) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
     count = inputs.sizes[COUNT]
     row_length = int(len(regrets) / len(rounds))
     for first in range(0, count, width()):

@@ -12,6 +12,7 @@ from fastbandit.rewards import Arms, Gaussian
 # with AVX-512. A pair is a fixed part and a part for each arm.
 _ROUND = {"index": (2.3, 0.9), "schedule": (2.0, 0.8), "posterior": (2.3, 0.9), "general": (5.0, 3.0)}
 _STEP = {"index": (36.0, 1.7), "schedule": (80.0, 3.0), "posterior": (30.0, 2.0)}
+_IN_PYTHON = (8000.0, 3000.0)
 _CHECKPOINT = (8.0, 2.5)
 _SLOWER_REWARD = 3.0
 _STEPS_A_CHECKPOINT = 3
@@ -28,9 +29,11 @@ class Cost(NamedTuple):
 def why_not_leap(arms: Arms, policy: Policy, program: Program) -> str | None:
     if not hasattr(arms.sampler, "draw_total"):
         return f"only Bernoulli and Gaussian arms leap, and these are {arms.family}"
+    if program.is_interpreted:
+        return "it runs in CPython"
     if program.kind == "general":
         return "a policy with its own state must play every round"
-    if program.kind == "schedule" and dict(program.parameters)["step"] is not None:
+    if program.kind == "schedule" and dict(program.form.parameters)["step"] is not None:
         return "with a constant step, an estimate depends on the order of the rewards"
     if program.kind == "index" and not policy.definition.monotone:
         return "its index is not monotone" if policy.builtin else "its index is not declared with monotone=True"
@@ -41,7 +44,7 @@ def why_not_leap(arms: Arms, policy: Policy, program: Program) -> str | None:
 
 def _scoring(arms: Arms, program: Program, single: bool) -> tuple[float, float]:
     """What one score costs, and how many a round works out."""
-    names, is_gaussian = program.code.names, isinstance(arms, Gaussian)
+    names, is_gaussian = program.reads, isinstance(arms, Gaussian)
     if program.kind in ("schedule", "general") or program.shape == "bonus":
         return 0.0, 0
     if program.kind == "posterior":
@@ -56,7 +59,7 @@ def _at_checkpoints(arms: Arms, checkpoints: int) -> float:
 
 
 def lockstep_cost(arms: Arms, program: Program, horizon: int, checkpoints: int, single: bool) -> Cost:
-    fixed, each = _ROUND[program.kind]
+    fixed, each = _IN_PYTHON if program.is_interpreted else _ROUND[program.kind]
     fixed += 0 if arms.sampler.pays_zero_or_one else _SLOWER_REWARD
     score, scores = _scoring(arms, program, single)
     a_round = (fixed + each * arms.n_arms) / (2 if single else 1) + score * scores

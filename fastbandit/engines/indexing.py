@@ -4,17 +4,12 @@ Only the pulled arm changes in a round. So each arm keeps a few terms, worked ou
 score follows cheaply. What the terms are depends on the index's shape.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from fastbandit.engines import signals
-from fastbandit.engines.bandit import Bandit
-from fastbandit.engines.program import Program
-from fastbandit.engines.views import Arm, Run
-from fastbandit.lanes.elementary import inverse_root
-from fastbandit.lanes.words import (
+from fastbandit.compiler.elementary import inverse_root
+from fastbandit.compiler.words import (
     fma,
     in_lane,
     is_varying,
@@ -27,14 +22,41 @@ from fastbandit.lanes.words import (
     width,
     with_inverse_root,
 )
+from fastbandit.engines import signals
+from fastbandit.engines.bandit import Bandit
+from fastbandit.engines.exchange import BEGIN, INDEX
+from fastbandit.engines.program import Program
+from fastbandit.policies.results import as_result
+from fastbandit.policies.views import Arm, Run
 
 # A KL index is expanded to second order within this share of the level: the third is below float32's rounding.
 _EXPANDED_WITHIN = 0.01
 
 
+def _show(bandit: Bandit, arm: Arm, run: Run, index: Any) -> Any:
+    columns = (
+        arm.pulls,
+        arm.total,
+        arm.mean,
+        arm.variance,
+        arm.true_mean if bandit.program.oracle else None,
+        arm._evidence,
+    )
+    return bandit.exchange.show((INDEX, index, run.t, run.best_mean), columns)
+
+
 def index_of(bandit: Bandit, arm: Arm, run: Run) -> Any:
-    index = bandit.program.code.functions["rule"](arm, run, **bandit.parameters)
-    return math.nan if index is None else index
+    program = bandit.program
+    if program.is_interpreted:
+        return _show(bandit, arm, run, None)
+    index = program.code.functions["rule"](
+        arm, run, *((bandit.rng,) if program.form.takes_rng else ()), **bandit.parameters
+    )
+    if program.kind == "index":
+        index = as_result(index, "rule")
+    if program.is_users and bandit.exchange.is_open:
+        _show(bandit, arm, run, index)
+    return index
 
 
 def checked_index(bandit: Bandit, k: Any, arm: Arm, run: Run, unkept: tuple[Any, ...] = ()) -> Any:
@@ -55,6 +77,8 @@ class AnyIndex:
     def __init__(self, bandit: Bandit) -> None:
         self.bandit = bandit
         self.tables = tuple(rows(bandit.n_arms) for _ in range(self.n_terms))
+        if bandit.program.is_interpreted:
+            bandit.exchange.show((BEGIN, None, None, None, bandit.replication), ())
 
     def prepare(self, t: Any) -> Any:
         """What all arms' scores share in this round."""
@@ -161,4 +185,4 @@ def keeper_of(program: Program, single: bool) -> type[AnyIndex]:
         return BonusIndex
     if program.shape == "kl" and single:
         return KLIndex
-    return AnyIndex if program.reads_time or program.reads_best else TimelessIndex
+    return AnyIndex if program.reads_time or program.reads_best or program.form.takes_rng else TimelessIndex

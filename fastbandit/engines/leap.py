@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from fastbandit.compiler.elementary import exp, log
+from fastbandit.compiler.words import first_lane, rarely, rows, spread
 from fastbandit.engines import signals
 from fastbandit.engines.bandit import Bandit
-from fastbandit.engines.choosing import Ranking, shuffled
 from fastbandit.engines.indexing import checked_index, keeper_of
 from fastbandit.engines.lockstep import PosteriorPlayer, SchedulePlayer
-from fastbandit.lanes.elementary import exp, log
-from fastbandit.lanes.words import first_lane, rarely, rows, spread
-from fastbandit.random import continuous, counts
+from fastbandit.numerics import continuous, counts
+from fastbandit.numerics.choosing import Ranking, shuffled
 
 # Each bound on a path may fail with probability 2^-64 for the first 2^31 steps, and 2^-83 for up to 2^50 more.
 _EARLY_STEPS, _EARLY_LEVEL, _LATE_LEVEL = 2**31, 64 * math.log(2), 83 * math.log(2)

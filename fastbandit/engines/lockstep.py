@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fastbandit.compiler.elementary import is_single
+from fastbandit.compiler.words import often, rarely, real, rows, spread
 from fastbandit.engines import signals
 from fastbandit.engines.bandit import Bandit
-from fastbandit.engines.choosing import Ranking, shuffled
 from fastbandit.engines.indexing import index_of, keeper_of
-from fastbandit.lanes.elementary import is_single
-from fastbandit.lanes.words import often, rarely, real, rows, spread
+from fastbandit.numerics.choosing import Ranking, shuffled
 from fastbandit.policies import Schedule
 
 
@@ -38,12 +38,15 @@ class IndexPlayer(Player):
         self.order = shuffled(bandit.n_arms, bandit.choices)
         self.index = keeper_of(bandit.program, is_single(bandit.pulls))(bandit)
 
+    def score(self, k: int, shared: Any) -> Any:
+        return self.index.score(k, shared)
+
     def play(self, t: Any) -> tuple[Any, Any]:
         bandit = self.bandit
         if rarely(t < bandit.n_arms):
             arm = self.order[t]
         else:
-            arm = self.ranking.best(bandit.choices, self.index.score, self.index.prepare(t))
+            arm = self.ranking.best(bandit.choices, self.score, self.index.prepare(t))
         counts, reward = bandit.pull(arm)
         bandit.keep(arm, counts, self.index.tables, self.index.terms(arm, counts, t + 1))
         return arm, reward

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbandit.compiler.words import Array, first_lane, lane, rows, spread, store_lanes, width
 from fastbandit.engines import signals
-from fastbandit.engines.bandit import COUNT, START, Bandit, Inputs
+from fastbandit.engines.bandit import COUNT, INPUTS, START, Bandit, Inputs
 from fastbandit.engines.checkpoints import checkpoint_rounds
 from fastbandit.engines.kernels import LEAPING, inputs_of, kernel_for
 from fastbandit.engines.leap import LEAPERS
 from fastbandit.engines.program import Program, program_of
-from fastbandit.lanes.words import Array, first_lane, lane, rows, spread, store_lanes, width
 from fastbandit.policies import Policy
 from fastbandit.rewards import Arms, arms_from_dict
 
@@ -80,7 +80,7 @@ class Skipper:
 
 def _play(program: Program, leaper_class: type, *arrays: Array) -> None:
     """`counts` gets the counted steps and the played steps of a group's replications, in each stretch of rounds."""
-    inputs, (rounds, most, counts) = Inputs(*arrays[:5]), arrays[5:]
+    inputs, (rounds, most, counts) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
     total = inputs.sizes[COUNT]
     for first in range(0, total, width()):
         bandit = Bandit(program, inputs, inputs.sizes[START] + first + lane())

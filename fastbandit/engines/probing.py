@@ -1,17 +1,21 @@
 """Numerical questions to an index: is it as monotone as declared, and does float32 change it?"""
 
 import math
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbandit.engines.bandit import HORIZON, N_ARMS, Inputs
+from fastbandit.compiler.words import Array, Layout, as_length, exact, lane, real, store_lanes, width
+from fastbandit.engines.bandit import HORIZON, INPUTS, N_ARMS, Inputs
 from fastbandit.engines.kernels import DOUBLE, SINGLE, inputs_of, kernel_for
-from fastbandit.engines.program import Program, parameters_of
+from fastbandit.engines.program import Program
 from fastbandit.engines.signals import Listener, call_stoppably
-from fastbandit.engines.views import Arm, Run
-from fastbandit.lanes.words import Array, Layout, lane, real, store_lanes, width
+from fastbandit.policies import Policy
+from fastbandit.policies.calling import unpack
+from fastbandit.policies.results import as_result
+from fastbandit.policies.views import Arm, Run
 from fastbandit.rewards import Arms
 
 _STATES = 1024
@@ -26,26 +30,28 @@ class States(NamedTuple):
 
 
 def _evaluate(program: Program, *arrays: Array) -> None:
-    inputs, (states, truth, indices) = Inputs(*arrays[:5]), arrays[5:]
+    inputs, (states, truth, indices) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
     Listener(inputs.signals)
     model = None if program.model is None else program.model(inputs.constants)
-    parameters = dict(parameters_of(program, inputs.numbers))
+    parameters = dict(unpack(program.code, program.form.parameters, program.form.tables, inputs.numbers))
     for first in range(0, len(indices), width()):
         mean, pulls, t, others = (real(states[row, first + lane()]) for row in range(4))
         variance = real(truth[1]) if program.keeps_squares else mean * (1 - mean)
-        arm = Arm(mean, pulls, mean * pulls, variance, mean * pulls, real(truth[0]) if program.oracle else None)
-        run = Run(t, float(inputs.sizes[HORIZON]), inputs.sizes[N_ARMS], max(mean, others), model)
+        arm = Arm(mean, exact(pulls), mean * pulls, variance, mean * pulls, real(truth[0]) if program.oracle else None)
+        run = Run(exact(t), float(inputs.sizes[HORIZON]), as_length(inputs.sizes[N_ARMS]), max(mean, others), model)
         index = program.code.functions["rule"](arm, run, **parameters)
-        store_lanes(indices, first, math.nan if index is None else index)
+        store_lanes(indices, first, as_result(index, "rule"))
 
 
-class Probe(NamedTuple):
+@dataclass(frozen=True)
+class Probe:
     """An index function with its parameters, on given arms and a horizon."""
 
-    program: Program
-    numbers: tuple[float, ...]
+    policy: Policy
     arms: Arms
     horizon: int
+    program: Program
+    numbers: np.ndarray = field(compare=False)
 
     def indices(self, layout: Layout, *sets: States, arm: int | None = None) -> np.ndarray | None:
         """A row for each set of states; None if the user's code raises, perhaps at a state that no run reaches."""
@@ -87,7 +93,7 @@ def _uniforms(count: int) -> np.ndarray:
     return np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])[:, None] * np.arange(1, count + 1) % 1
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def survives_single(probe: Probe, resolution: float) -> bool:
     """Whether float32 sees what float64 sees of a step of `resolution` in the mean, and of a small one in the pulls."""
     base, high = probe.states(_STATES), probe.mean_range()[1]
@@ -108,7 +114,7 @@ def survives_single(probe: Probe, resolution: float) -> bool:
     return bool(np.isfinite(single).all() and missed.mean() <= 0.002)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def monotonicity_fault(probe: Probe) -> str | None:
     """A counterexample to the declared monotonicity, in words."""
     base, high = probe.states(8 * _STATES), probe.mean_range()[1]

@@ -1,14 +1,17 @@
 """All that a kernel is compiled for. Parameter values, the arms' number and means and the horizon are run-time data."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from fastbandit.compile.snapshot import Snapshot
+import numpy as np
+
+from fastbandit.compiler.snapshot import Snapshot
+from fastbandit.compiler.translate.things import Report
 from fastbandit.errors import InputError
-from fastbandit.lanes.words import Array
 from fastbandit.policies import Policy, Schedule
-from fastbandit.policies.definition import Kind, Shape, State
+from fastbandit.policies.analysis import Analysis, Form, analysed
+from fastbandit.policies.definition import Shape
 from fastbandit.rewards import Arms
 from fastbandit.rewards.models import Model
 from fastbandit.rewards.samplers import Sampler
@@ -16,56 +19,48 @@ from fastbandit.rewards.samplers import Sampler
 _NEED_A_MODEL = frozenset({"kl", "kl_upper", "posterior"})
 
 
-class Number(NamedTuple):
-    """Where a parameter's value stands in the kernel's array of them."""
-
-    place: int
-    whole: bool
-
-
 @dataclass(frozen=True)
 class Program:
-    """Its repr, with the snapshot's places, names the compiled kernel."""
+    """Its repr, with the places of its code, is part of the compiled kernel's name."""
 
-    kind: Kind
-    digest: str
-    parameters: tuple[tuple[str, Any], ...]  # each a Number, a constant, or a tuple of those
-    state: tuple[tuple[str, State], ...]
-    oracle: bool
+    form: Form
+    reads: tuple[str, ...]
     shape: Shape | None
-    reads_time: bool
-    reads_best: bool
-    reads_variance: bool
-    keeps_coins: bool
+    is_users: bool
+    is_interpreted: bool  # the kernel calls CPython for the policy
     sampler: type[Sampler]
     model: type[Model] | None
     mean_prior: str | None
     draw_mean: Callable[..., Any] | None = field(repr=False, compare=False)
-    code: Snapshot = field(repr=False, compare=False)
+    analysis: Analysis = field(repr=False, compare=False)
+
+    @property
+    def kind(self) -> str:
+        return self.form.kind
+
+    @property
+    def oracle(self) -> bool:
+        return self.form.oracle
+
+    @property
+    def code(self) -> Snapshot:
+        return self.form.code
+
+    @property
+    def reads_time(self) -> bool:
+        return "t" in self.reads
+
+    @property
+    def reads_best(self) -> bool:
+        return "best_mean" in self.reads
 
     @property
     def keeps_squares(self) -> bool:
-        return self.reads_variance and not self.sampler.pays_zero_or_one
+        return "variance" in self.reads and not self.sampler.pays_zero_or_one
 
-
-def _pack(value: Any, numbers: list[float]) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_pack(item, numbers) for item in value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return value
-    numbers.append(value)
-    return Number(len(numbers) - 1, isinstance(value, int))
-
-
-def _unpack(packed: Any, numbers: Array) -> Any:
-    if isinstance(packed, Number):
-        return int(numbers[packed.place]) if packed.whole else numbers[packed.place]
-    return tuple(_unpack(item, numbers) for item in packed) if isinstance(packed, tuple) else packed
-
-
-def parameters_of(program: Program, numbers: Array) -> tuple[tuple[str, Any], ...]:
-    """Kernel code: each parameter's name and value."""
-    return tuple((name, _unpack(packed, numbers)) for name, packed in program.parameters)
+    @property
+    def keeps_coins(self) -> bool:
+        return "posterior" in self.reads and self.model is not None and self.model.counts_coins
 
 
 def schedule_of(arms: Arms, policy: Policy, horizon: int) -> Schedule:
@@ -73,37 +68,39 @@ def schedule_of(arms: Arms, policy: Policy, horizon: int) -> Schedule:
     return schedule._replace(opening=float(min(schedule.opening, horizon)))
 
 
-def check_pairing(arms: Arms, policy: Policy) -> None:
+def program_of(arms: Arms, policy: Policy, horizon: int, *, in_python: bool = False) -> tuple[Program, np.ndarray]:
+    """The program of a frozen policy, and the numbers that it reads at run time. Refuses what does not go together."""
     definition = policy.definition
-    reason = policy.objection(arms)
-    if arms.model is None and definition.code().names & _NEED_A_MODEL:
-        low, high = arms.support
-        reason = f"its divergence or posterior holds for rewards in [0, 1], and these range from {low:g} to {high:g}"
-    if reason:
+    if reason := policy.objection(arms):
         raise InputError(f"{policy.label} cannot play {arms.label}: {reason}")
-
-
-def program_of(arms: Arms, policy: Policy, horizon: int) -> tuple[Program, tuple[float, ...]]:
-    """The program of a frozen policy, and the numbers that it reads at run time."""
-    definition, code = policy.definition, policy.definition.code()
-    scheduled = definition.kind == "schedule"
-    values: Mapping[str, Any] = schedule_of(arms, policy, horizon)._asdict() if scheduled else policy.parameters
-    numbers: list[float] = []
+    if policy.kind == "schedule":  # all schedules share their kernels
+        form, numbers = policy.form(schedule_of(arms, policy, horizon)._asdict())
+        form, analysis = replace(form, digest="", oracle=False), Analysis(frozenset(), Report())
+    else:
+        form, numbers = policy.form(policy.values(arms, horizon))
+        analysis = analysed(form)
+    if isinstance(analysis.obstacle, InputError) and not in_python:
+        raise analysis.obstacle
+    if arms.model is None and analysis.reads & _NEED_A_MODEL and not analysis.obstacle:
+        raise InputError(
+            f"{policy.label} cannot play {arms.label}: its divergence or posterior holds for rewards in [0, 1], "
+            f"and these range from {arms.support[0]:g} to {arms.support[1]:g}"
+        )
+    is_interpreted = policy.kind in ("index", "general") and (in_python or analysis.obstacle is not None)
     program = Program(
-        kind=definition.kind,
-        digest="" if scheduled else code.digest,
-        parameters=tuple((name, _pack(value, numbers)) for name, value in values.items()),
-        state=tuple(definition.state.items()),
-        oracle=definition.oracle and not scheduled,
-        shape=definition.shape(arms) if definition.shape else None,
-        reads_time="t" in code.names,
-        reads_best="best_mean" in code.names,
-        reads_variance="variance" in code.names,
-        keeps_coins="posterior" in code.names and arms.model is not None and arms.model.counts_coins,
+        form=Form("", "", form.kind, (), (), (), form.oracle, False, Snapshot({}, "")) if is_interpreted else form,
+        reads=tuple(
+            sorted(
+                {"best_mean", "t", "variance", *analysis.reads & {"posterior"}} if is_interpreted else analysis.reads
+            )
+        ),
+        shape=definition.shape(arms) if definition.shape and not is_interpreted else None,
+        is_users=not policy.builtin and not is_interpreted,
+        is_interpreted=is_interpreted,
         sampler=arms.sampler,
         model=arms.model,
         mean_prior=arms.draw_mean.__name__ if arms.draw_mean else None,
         draw_mean=arms.draw_mean,
-        code=code,
+        analysis=analysis,
     )
-    return program, tuple(numbers)
+    return program, numbers

@@ -1,24 +1,21 @@
 """What a running kernel and its caller tell each other, through one shared array."""
 
+import bdb
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from fastbandit.compiler.words import Array, first_lane, poll, rarely, report_lane, stop_when
 from fastbandit.errors import PolicyError
 from fastbandit.inputs import spell
 from fastbandit.interrupts import interruptibly
-from fastbandit.lanes.words import Array, first_lane, poll, rarely, stop_when
 
-STOP, DONE, UNDERWAY, PROGRESS, _PROBLEM = range(5)  # DONE and UNDERWAY count replications, and PROGRESS rounds
-NAN_INDEX, BAD_ARM, BAD_WEIGHTS, BAD_DRAW = range(4)
-_PROBLEMS = (
-    "the index of arm {arm} is NaN",
-    "choose returned {value}, which is not an arm from 0 to {last}",
-    "rng.choice or rng.argmax got {value} for arm {arm}, or weights that sum to 0 or infinity",
-    "a method of rng got the impossible argument {value}",
-)
+# DONE and UNDERWAY count replications from FIRST, and PROGRESS counts rounds. LANE is that of a user's error.
+STOP, FIRST, DONE, UNDERWAY, PROGRESS, LANE, _PROBLEM = range(7)
+NAN_INDEX, BAD_ARM = range(2)
+_PROBLEMS = ("the index of arm {arm} is NaN", "choose returned {value}, which is not an arm from 0 to {last}")
 _SHOWN_ARMS = 12
 
 
@@ -40,6 +37,7 @@ class Listener:
     def __init__(self, signals: Array) -> None:
         self.signals = signals
         stop_when(self.check)
+        report_lane(signals, LANE)
 
     def check(self) -> None:
         _stop_if_asked(self.signals)
@@ -92,10 +90,13 @@ def explained(signals: np.ndarray, name: str, n_arms: int) -> Iterator[None]:
     """Turn what a policy's code raises in a kernel into one line."""
     try:
         yield
-    except (Stopped, MemoryError):
+    except (Stopped, MemoryError, bdb.BdbQuit):
         raise
     except Halted:
         raise _explain(signals, name, n_arms) from None
     except Exception as error:
         cause = error if isinstance(error, PolicyError) else f"{type(error).__name__}: {error}"
-        raise PolicyError(f"{name} failed at t = {signals[PROGRESS]:.0f}: {cause}") from None
+        t, replication = signals[PROGRESS], signals[FIRST] + signals[DONE] + signals[LANE]
+        raise PolicyError(
+            f"{name} failed at t = {t:.0f} of replication {replication:.0f}: {cause}"
+        ) from error.__cause__

@@ -1,18 +1,21 @@
 """One replication, round by round."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastbandit.compiler.words import Array, first_lane, rows, spread
 from fastbandit.engines import signals
-from fastbandit.engines.bandit import START, Bandit, Inputs
+from fastbandit.engines.bandit import INPUTS, START, Bandit, Inputs
 from fastbandit.engines.checkpoints import checkpoint_rounds, read_checkpoints
-from fastbandit.engines.job import PLAYERS, plan
+from fastbandit.engines.job import PLAYERS, Monitor, plan
 from fastbandit.engines.kernels import inputs_of, kernel_for
+from fastbandit.engines.lockstep import IndexPlayer
 from fastbandit.engines.program import Program
 from fastbandit.errors import InputError
 from fastbandit.inputs import MAX_HORIZON, MAX_REPLICATIONS, whole_number
-from fastbandit.lanes.words import Array, first_lane, spread
+from fastbandit.interrupts import interruptibly
 from fastbandit.policies import parse_policy
 from fastbandit.rewards import Arms
 
@@ -32,25 +35,35 @@ def _write_row(bandit: Bandit, table: Array, row: Any, t: Any, arm: Any, reward:
         table[row, place] = first_lane(x)
 
 
+class _ShowingIndices(IndexPlayer):
+    """Keeps the indices of the very scan that decides, since an index may draw at random."""
+
+    def __init__(self, bandit: Bandit) -> None:
+        IndexPlayer.__init__(self, bandit)
+        self.indices = rows(bandit.n_arms)
+
+    def score(self, k: int, shared: Any) -> Any:
+        self.indices[k] = self.index.score(k, shared)
+        return self.indices[k]
+
+
 def _play(program: Program, player_class: type, *arrays: Array) -> None:
-    inputs, table = Inputs(*arrays[:5]), arrays[6]
+    inputs, table = Inputs(*arrays[:INPUTS]), arrays[-1]
     bandit = Bandit(program, inputs, spread(inputs.sizes[START], np.int64))
-    player = player_class(bandit)
+    player = (_ShowingIndices if program.kind == "index" else player_class)(bandit)
     for t in range(len(table)):
         signals.check_in(inputs.signals, t)
         if program.kind == "index":
-            if t < bandit.n_arms:
-                for k in range(bandit.n_arms):
-                    table[t, len(_COLUMNS) + k] = first_lane(np.nan if bandit.pulls[k] > 0 else np.inf)
-            else:
-                shared = player.index.prepare(t)
-                for k in range(bandit.n_arms):
-                    table[t, len(_COLUMNS) + k] = first_lane(player.index.score(k, shared))
+            for k in range(bandit.n_arms):
+                player.indices[k] = np.nan if bandit.pulls[k] > 0 else np.inf
         _write_row(bandit, table, t, t + 1, *player.play(t))
+        if program.kind == "index":
+            for k in range(bandit.n_arms):
+                table[t, len(_COLUMNS) + k] = first_lane(player.indices[k])
 
 
 def _leap(program: Program, leaper_class: type, *arrays: Array) -> None:
-    inputs, (rounds, table) = Inputs(*arrays[:5]), arrays[5:]
+    inputs, (rounds, table) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
     bandit = Bandit(program, inputs, spread(inputs.sizes[START], np.int64))
     leaper, t, row, received = leaper_class(bandit), 0.0, 0, spread(0.0, np.float64)
     for place in range(len(rounds)):
@@ -97,12 +110,11 @@ def trace(
             f'{policy.label} leaps to this horizon: give engine="leap" for that run, a row for each leap, '
             'or engine="lockstep" for the run that plays every round'
         )
-    inputs = inputs_of(arms, horizon, job.numbers, job.seed, replication)
-    arrays = (*inputs, np.array(job.checkpoints), np.zeros((min(horizon, most_rows), len(names))))
-    player = PLAYERS[job.engine][policy.kind]
-    kernel = kernel_for(_leap if leaps else _play, job.program, job.layout, (player,), lambda: arrays)
-    with signals.explained(inputs.signals, policy.label, arms.n_arms):
-        signals.call_stoppably(kernel, arrays, inputs.signals)
+    arrays, monitor = (np.array(job.checkpoints), np.zeros((min(horizon, most_rows), len(names)))), Monitor()
+    players, inputs = (PLAYERS[job.engine][policy.kind],), inputs_of(arms, horizon, job.numbers)
+    kernel = kernel_for(_leap if leaps else _play, job.program, job.layout, players, lambda: (*inputs, *arrays))
+    play = partial(job.call, kernel, replication, 1, monitor.signals, *arrays)
+    play() if job.engine == "python" else interruptibly(play, monitor.stop)
     table = arrays[-1][: arrays[-1][:, 0].argmax() + 1]
     if table[-1, 0] < horizon:
         raise InputError(f"a trace holds at most {most_rows:,} leaps, which end at t = {table[-1, 0]:,.0f}")

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import fastbandit
-from fastbandit.compile.source import kernel_sources_hash
+from fastbandit.compiler.source import kernel_sources_hash
 from fastbandit.errors import InputError
 from fastbandit.execution.blocks import Batch, BatchRun, Outcome
 

@@ -116,7 +116,7 @@ class Execution:
         for block in self._blocks():
             target = min(self._workers.batch_seconds, left / (2 * self._workers.slots))
             is_full = len(batch) == MAX_BLOCKS_PER_BATCH or size + block.bytes > MAX_BATCH_BYTES
-            if batch and (is_full or cost + block.cost > target):
+            if batch and (is_full or block.job.engine != batch[0].job.engine or cost + block.cost > target):
                 yield batch
                 batch, cost, size, left = [], 0.0, 0, left - cost
             batch.append(block)

@@ -20,12 +20,16 @@ def thread_count(threads: object = None) -> int:
 
 
 class Threads:
-    """A pool of threads, which leaves the calling thread free to take Ctrl-C."""
+    """A pool of threads, which leaves the calling thread free to take Ctrl-C.
+
+    The calling thread runs what CPython plays, so that a debugger works, and a job so brief that a thread would show.
+    """
 
     batch_seconds, batches_per_slot, shares_memory = 0.04, 3, True
 
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
+    def __init__(self, slots: int, is_brief: bool = False) -> None:
+        self.slots, self._is_brief = slots, is_brief
+        self._own: list[Batch] = []
         self._running: set[BatchRun] = set()
         self._waiting: queue.SimpleQueue[BatchRun | None] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[tuple[BatchRun, list[Outcome] | BaseException]] = queue.SimpleQueue()
@@ -43,6 +47,9 @@ class Threads:
         return sum(run.cost_done for run in self._running)
 
     def submit(self, batch: Batch) -> None:
+        if self._is_brief or batch[0].job.engine == "python":
+            self._own.append(batch)
+            return
         run = BatchRun(batch)
         self._running.add(run)
         self._waiting.put(run)
@@ -50,6 +57,9 @@ class Threads:
             self._threads.append(in_background(self._work))
 
     def collect(self, timeout: float) -> tuple[Batch, list[Outcome]] | None:
+        if self._own and self._finished.empty():
+            batch = self._own.pop(0)
+            return batch, BatchRun(batch).run()
         try:
             run, outcomes = self._finished.get(timeout=timeout)
         except queue.Empty:
@@ -65,24 +75,3 @@ class Threads:
         for _ in self._threads:
             self._waiting.put(None)
         wait(self._threads, STOP_SECONDS)  # a thread that is stuck inside a library is left behind
-
-
-class CallingThread:
-    """For jobs so short that starting a thread would show in their time."""
-
-    batch_seconds, batches_per_slot, shares_memory = Threads.batch_seconds, 1, True
-    slots = 1
-    cost_underway = 0.0
-
-    def __init__(self) -> None:
-        self._batches: list[Batch] = []
-
-    def submit(self, batch: Batch) -> None:
-        self._batches.append(batch)
-
-    def collect(self, timeout: float) -> tuple[Batch, list[Outcome]]:
-        batch = self._batches.pop(0)
-        return batch, BatchRun(batch).run()
-
-    def close(self) -> None:
-        self._batches.clear()

@@ -1,6 +1,17 @@
 """Policies: how to define one, and the catalogue."""
 
-from fastbandit.policies import bayesian, confidence, divergence, phased, schedules, weights  # noqa: F401  (they register)
+# These modules fill the catalogue.
+from fastbandit.policies import (  # noqa: F401
+    bayesian,
+    confidence,
+    divergence,
+    gittins,
+    phased,
+    randomised,
+    schedules,
+    subsampling,
+    weights,
+)
 from fastbandit.policies.decorators import Schedule, index_policy, per_arm, per_run, policy
 from fastbandit.policies.definition import CATALOGUE, Policy
 from fastbandit.policies.parsing import parse_policy

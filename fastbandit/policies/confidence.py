@@ -22,7 +22,7 @@ def _upper_bound(arm: Any, rate: Any, scale: float) -> Any:
     return arm.mean + scale * sqrt(max(rate, 0.0) / arm.pulls)
 
 
-@_mean_plus_bonus(uses_horizon=lambda known_horizon, **_: known_horizon)
+@_mean_plus_bonus()
 def ucb(arm: Any, run: Any, alpha: NonNegative = 2.0, known_horizon: bool = False, scale: Positive = 1.0) -> Any:
     """m + sqrt(alpha ln t / (2N)).
 
@@ -41,7 +41,6 @@ def ucb1(arm: Any, run: Any, scale: Positive = 1.0) -> Any:
 
 
 @_mean_plus_bonus(
-    uses_horizon=lambda delta, decay, **_: delta is None and decay is None,
     objection=lambda arms, delta, decay, **_: None if None in (delta, decay) else "give it delta or decay, not both",
 )
 def ucb_delta(

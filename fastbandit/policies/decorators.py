@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from fastbandit.compile.source import syntax_tree
+from fastbandit.compiler.source import syntax_tree
 from fastbandit.errors import PolicyError
-from fastbandit.policies.definition import CATALOGUE, Definition, Kind, Policy, State
+from fastbandit.policies.calling import State
+from fastbandit.policies.definition import CATALOGUE, Definition, Kind, Policy
 from fastbandit.policies.parameters import REQUIRED, Parameter
 
 _METHODS = {"start": "self, run, rng", "choose": "self, arms, run, rng", "update": "self, arm, reward, arms, run, rng"}
@@ -33,16 +34,17 @@ class Schedule(NamedTuple):
 
 
 def _define(
-    target: Any, kind: Kind, functions: Mapping[str, FunctionType], parameters: Mapping[str, Parameter], **traits: Any
+    target: Any, kind: Kind, functions: Mapping[str, Any], parameters: Mapping[str, Parameter], **traits: Any
 ) -> Policy:
     builtin = str(target.__module__).startswith("fastbandit.policies.")
     name = "anonymous" if target.__name__ == "<lambda>" else target.__name__
     if "label" in parameters:
         raise PolicyError(f"{name} cannot have a parameter named label, which sets a policy's name in figures")
-    filename = next(iter(functions.values())).__code__.co_filename
+    plain = [function for function in functions.values() if isinstance(function, FunctionType)]
+    filename = plain[0].__code__.co_filename
     in_a_file = not builtin and target.__qualname__ == name and os.path.isfile(filename)
     if not builtin:
-        for function in functions.values():
+        for function in plain:
             syntax_tree(function)  # now, while the file still holds what was loaded
     source = f"{os.path.abspath(filename)}:{name}" if in_a_file else None
     traits["original"] = target
@@ -64,14 +66,18 @@ def _from_function(function: Any, kind: Kind, leading: str, traits: Mapping[str,
     count = leading.count(",") + 1
     if len(listed) < count or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in listed):
         raise PolicyError(f"{function.__name__} must take ({leading}) and then its parameters, each by name")
-    parameters = {p.name: Parameter(p.default, p.annotation) for p in listed[count:]}
-    return _define(function, kind, {"rule": function}, parameters, **traits)
+    takes_rng = kind == "index" and [p.name for p in listed[count : count + 1]] == ["rng"]
+    if takes_rng and traits.get("monotone"):
+        raise PolicyError(f"{function.__name__} draws at random, so it cannot be monotone")
+    parameters = {p.name: Parameter(p.default, p.annotation) for p in listed[count + takes_rng :]}
+    return _define(function, kind, {"rule": function}, parameters, takes_rng=takes_rng, **traits)
 
 
 def index_policy(function: Any = None, /, *, monotone: bool = False, oracle: bool = False, **traits: Any) -> Any:
     """Define a policy by a function `(arm, run, **parameters)`. Each arm is played once, then the highest index.
 
     `arm` has mean, pulls, total and variance. `run` has t, horizon, n_arms, best_mean, kl(p, q) and kl_upper(p, level).
+    A third argument named `rng` gives random numbers, afresh for each arm and round.
     `monotone=True` lets the policy leap. It declares that the index never falls as the mean or t grows, and never
     rises as the pulls or another arm's mean grow. `oracle=True` adds arm.true_mean.
     """
@@ -107,8 +113,10 @@ def per_run(initial: float = 0.0) -> Any:
 def policy(cls: Any = None, /, *, oracle: bool = False, **traits: Any) -> Any:
     """Define a policy by a class with `choose(self, arms, run, rng)`, which returns an arm.
 
-    Plain class attributes are its parameters; `per_arm` and `per_run` ones are its state. Optional methods are
-    `start(self, run, rng)` and `update(self, arm, reward, arms, run, rng)`. `oracle=True` adds arms.true_mean.
+    Plain class attributes are its parameters. Its state is what `start(self, run, rng)` sets, and the `per_arm` and
+    `per_run` attributes. `update(self, arm, reward, arms, run, rng)` runs after each round; both are optional.
+    `oracle=True` adds arms.true_mean. `prepare=function` runs `function(run, rewards, **parameters)` in ordinary Python
+    before each cell, and the dictionary that it returns becomes further read-only attributes.
     """
     if cls is None:
         return lambda cls: policy(cls, oracle=oracle, **traits)
@@ -123,7 +131,9 @@ def policy(cls: Any = None, /, *, oracle: bool = False, **traits: Any) -> Any:
         members |= {
             name: member for name, member in vars(base).items() if not name.startswith("__") or name == "__init__"
         }
-    functions = {name: member for name, member in members.items() if isinstance(member, FunctionType)}
+    functions = {
+        name: member for name, member in members.items() if isinstance(member, FunctionType | property | staticmethod)
+    }
     if "__init__" in functions:
         raise PolicyError(
             f"{cls.__name__} cannot have __init__; declare class attributes, or use start({_METHODS['start']})"

@@ -4,14 +4,18 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import FunctionType
-from typing import Any, Literal, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal
 
-from fastbandit.compile.snapshot import Snapshot, snapshot
-from fastbandit.compile.source import kernel_sources_hash
+import numpy as np
+
+from fastbandit.compiler.snapshot import Snapshot, snapshot
+from fastbandit.compiler.source import kernel_sources_hash
 from fastbandit.errors import InputError, unknown
 from fastbandit.inputs import spell
-from fastbandit.policies.parameters import REQUIRED, Parameter, checked
+from fastbandit.policies.analysis import Form, analysed
+from fastbandit.policies.calling import Packer, State
+from fastbandit.policies.parameters import REQUIRED, Parameter, checked, literal
 from fastbandit.rewards import Arms
 
 Kind = Literal["index", "posterior", "schedule", "general"]
@@ -23,27 +27,13 @@ CATALOGUE: dict[str, "Policy"] = {}
 _WIDEST_UNSCALED = 2.0  # a standard deviation four times that of any rewards in [0, 1]
 
 
-class State(NamedTuple):
-    """A declared piece of a general policy's state."""
-
-    per_arm: bool
-    initial: float
-
-
-class _BuiltinSnapshot(Snapshot):
-    """It travels by name: a copy of a function of the package would lose its source, and pass for a user's."""
-
-    def __reduce__(self) -> Any:
-        return Definition.code, (CATALOGUE[self.digest.partition(":")[0]].definition,)
-
-
 @dataclass(frozen=True, eq=False)
 class Definition:
     """What a decorator learns of a policy. `functions` holds "rule", or a general policy's methods."""
 
     name: str
     kind: Kind
-    functions: Mapping[str, FunctionType]
+    functions: Mapping[str, Any]
     parameters: Mapping[str, Parameter]
     doc: str
     source: str | None
@@ -51,18 +41,24 @@ class Definition:
     state: Mapping[str, State] = field(default_factory=dict)
     monotone: bool = False
     oracle: bool = False
+    takes_rng: bool = False  # an index function does
+    prepare: Callable[..., Mapping[str, Any]] | None = None  # of run, rewards and the parameters: further attributes
     shape: Callable[[Arms], Shape | None] | None = None
-    uses_horizon: Callable[..., bool] | None = None  # of the parameters, where they decide it
+    uses_horizon: Callable[..., bool] | None = None  # of the parameters, where reading T does not decide it
     objection: Callable[..., str | None] | None = None  # of the arms and parameters: why they do not go together
     scale_is_deviation: bool = False  # its `scale` is the rewards' standard deviation, and not their range
     exact_in_single: bool = False  # known to lose nothing to float32, where the arms allow it
     original: Any = None  # the undecorated function or class, in the process that defined it
     frozen: Snapshot | None = None
+    frozen_prepare: Snapshot | None = None
 
     @cached_property
     def _builtin_snapshot(self) -> Snapshot:
-        names = frozenset(name for function in self.functions.values() for name in function.__code__.co_names)
-        return _BuiltinSnapshot(dict(self.functions), f"{self.name}:{kernel_sources_hash()}", names, "")
+        """Unless its module says otherwise, it is kernel code, which needs no copy."""
+        digest = f"{self.name}:{kernel_sources_hash()}"
+        if next(iter(self.functions.values())).__globals__.get("IN_PYTHON_DIALECT"):
+            return replace(snapshot(self.functions), digest=digest)
+        return Snapshot(dict(self.functions), digest)
 
     def code(self) -> Snapshot:
         """The code as it would run now."""
@@ -70,7 +66,15 @@ class Definition:
             return self.frozen
         if self.builtin:
             return self._builtin_snapshot
-        return snapshot(self.functions, (dict(self.state), self.oracle, self.kind))
+        prepared_by = self.prepare and snapshot({"prepare": self.prepare}).digest
+        return snapshot(self.functions, (dict(self.state), self.oracle, self.kind, *filter(None, [prepared_by])))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the frozen code alone."""
+        if self.frozen is None:
+            return vars(self)
+        prepare = self.frozen_prepare and self.frozen_prepare.functions["prepare"]
+        return {**vars(self), "functions": self.frozen.functions, "original": None, "prepare": prepare}
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return (_builtin_definition, (self.name,)) if self.builtin else super().__reduce_ex__(protocol)
@@ -96,6 +100,18 @@ class Policy:
             for name, parameter in definition.parameters.items()
             if name in given or parameter.default is not REQUIRED
         }
+        if self.builtin:
+            self.parameters.update(
+                {name: literal(x.tolist(), name) for name, x in self.parameters.items() if isinstance(x, np.ndarray)}
+            )
+        self._is_made = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if getattr(self, "_is_made", False):
+            raise AttributeError(
+                f"a policy cannot be changed; call it for another, as in {self.name}({name}={value!r:.20})"
+            )
+        super().__setattr__(name, value)
 
     def __call__(self, /, *values: Any, label: str | None = None, **parameters: Any) -> "Policy":
         names = list(self.definition.parameters)
@@ -106,8 +122,10 @@ class Policy:
         given = {**self._given, **dict(zip(names, values, strict=False)), **parameters}
         return Policy(self.definition, given, self._label if label is None else label)
 
-    def _spell(self, names: Any) -> str:
-        shown = ", ".join(f"{name}={spell(value)}" for name, value in self.parameters.items() if name in names)
+    def _spell(self, names: Any, *, in_full: bool = False) -> str:
+        shown = ", ".join(
+            f"{name}={spell(value, in_full=in_full)}" for name, value in self.parameters.items() if name in names
+        )
         return f"{self.name}({shown})" if shown else self.name
 
     @cached_property
@@ -128,11 +146,34 @@ class Policy:
     def summary(self) -> str:
         return self.definition.doc.partition("\n")[0]
 
+    def values(self, arms: Arms, horizon: int) -> dict[str, Any]:
+        """The parameters, with what `prepare` adds to them."""
+        if self.definition.prepare is None:
+            return self.parameters
+        run = SimpleNamespace(horizon=horizon, n_arms=arms.n_arms)
+        rewards = SimpleNamespace(family=arms.family, support=arms.support, sigma=getattr(arms, "sigma", None))
+        prepared = self.definition.prepare(run, rewards, **self.parameters)
+        return self.parameters | {
+            name: literal(x, f"{name} of {self.name}", keep_integers=True) for name, x in prepared.items()
+        }
+
+    def form(self, values: Mapping[str, Any]) -> tuple[Form, np.ndarray]:
+        """What its code is translated for, and the numbers that the code then reads at run time."""
+        definition, code, packer = self.definition, self.definition.code(), Packer()
+        parameters = tuple((name, packer.pack(value)) for name, value in values.items())
+        traits = tuple(definition.state.items()), definition.oracle, definition.takes_rng
+        return Form(
+            code.digest, code.places, self.kind, parameters, packer.pack(code.tables), *traits, code
+        ), packer.numbers()
+
     @property
     def horizon_aware(self) -> bool:
-        if self.definition.uses_horizon:
-            return self.definition.uses_horizon(**self.parameters)
-        return "horizon" in self.definition.code().names
+        definition = self.definition
+        if definition.uses_horizon:
+            return definition.uses_horizon(**self.parameters)
+        if definition.prepare:  # what it gives can depend on the rewards, so there is no one form to ask
+            return any("horizon" in snapshot(code).words for code in (definition.functions, {"": definition.prepare}))
+        return self.kind != "schedule" and "horizon" in analysed(self.form(self.freeze().parameters)[0]).reads
 
     def fingerprint(self) -> str:
         """A hash of the code and of the helpers, globals and closure values that it reads now."""
@@ -164,9 +205,9 @@ class Policy:
             raise InputError(f"{self.name} needs a value for {name}, as in {self.name}({name}=1)")
         if self.builtin or self.definition.frozen:
             return self
-        code = self.definition.code()
+        prepare = self.definition.prepare and snapshot({"prepare": self.definition.prepare})
         return Policy(
-            replace(self.definition, functions=code.functions, original=None, frozen=code), self._given, self._label
+            replace(self.definition, frozen=self.definition.code(), frozen_prepare=prepare), self._given, self._label
         )
 
     def found_at(self, source: str) -> "Policy":

@@ -28,6 +28,7 @@ NonNegative = Annotated[float, Rule("a number of at least 0", lambda x: 0 <= x <
 AboveMinusOne = Annotated[float, Rule("a number above -1", lambda x: -1 < x < math.inf)]
 Probability = Annotated[float, Rule("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 Share = Annotated[float, Rule("a number above 0 and at most 1", lambda x: 0 < x <= 1)]
+Count = Annotated[float, Rule("a whole number of at least 0", lambda x: 0 <= x <= MAX_HORIZON and x == int(x))]
 Rounds = Annotated[float, Rule("a whole number of rounds, at least 1", lambda x: 1 <= x <= MAX_HORIZON and x == int(x))]
 
 
@@ -36,22 +37,37 @@ class Parameter(NamedTuple):
     annotation: Any
 
 
-def _literal(value: Any, where: str) -> Any:
+def literal(value: Any, where: str, *, keep_integers: bool = False) -> Any:
+    """A number, True, False, None, text, a tuple of those, or a read-only table."""
+    if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
+        dtype = {"b": bool, "f": float}.get(value.dtype.kind, np.int64)
+        table = np.array(value, dtype, order="C", copy=True if value.flags.writeable else None)
+        table.flags.writeable = False
+        return table
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if value is None or isinstance(value, bool | str):
+    if value is None or isinstance(value, bool | str) or (keep_integers and isinstance(value, int)):
         return value
     if (isinstance(value, float) and not math.isnan(value)) or (isinstance(value, int) and abs(value) < 1e300):
         return float(value)
     if isinstance(value, tuple | list):
-        return tuple(_literal(item, where) for item in value)
-    raise InputError(f"{where} must be a number, True, False, None, text or a tuple of those, not {value!r}")
+        return tuple(
+            literal(item.tolist() if hasattr(item, "tolist") else item, where, keep_integers=keep_integers)
+            for item in value
+        )
+    raise InputError(
+        f"{where} must be a number, True, False, None, text, a tuple of those or an array, not {value!r:.80}"
+    )
 
 
 def checked(value: Any, parameter: Parameter, where: str) -> Any:
     """The one form of a parameter's value, so that 2 and 2.0 are one policy."""
     typed = value
-    value, annotation, default = _literal(value, where), parameter.annotation, parameter.default
+    value, annotation, default = literal(value, where), parameter.annotation, parameter.default
+    if isinstance(value, np.ndarray) and not isinstance(default, numbers.Real):
+        return value
+    if isinstance(value, np.ndarray):
+        value = literal(value.tolist(), where)
     if value is None and default is None:
         return None
     if type(None) in typing.get_args(annotation):

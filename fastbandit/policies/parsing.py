@@ -1,10 +1,14 @@
 """Policies written as text: "ucb(alpha=2)", "KL-UCB" or "mine.py:my_ucb(c=1)". Values are literals, never evaluated."""
 
 import ast
+import json
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fastbandit.errors import InputError, unknown
 from fastbandit.inputs import read_float
@@ -25,6 +29,7 @@ _ALIASES = {
     "random": "uniform",
 }
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
+_IN_JSON = {"True": "true", "False": "false", "inf": "Infinity", "nan": "NaN"}
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u2212\u00a0", "\"\"''- ")
 _FORM = re.compile(r"(?P<name>[^():]+?)\s*(?P<arguments>\(.*\))?", re.DOTALL)
 
@@ -42,6 +47,11 @@ def _spellings() -> dict[str, str]:
 def _value(node: ast.expr, source: str, text: str) -> Any:
     if isinstance(node, ast.Constant) and isinstance(node.value, float):
         return read_float(str(ast.get_source_segment(source, node)))
+    if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "array" and len(node.args) == 1:
+        with suppress(ValueError):
+            return np.array(
+                json.loads(re.sub(r"True|False|inf|nan", lambda word: _IN_JSON[word[0]], ast.unparse(node.args[0])))
+            )
     if isinstance(node, ast.Name):
         return _WORDS.get(node.id.lower(), node.id)  # a shell strips the quotes of order="random"
     try:

@@ -59,7 +59,7 @@ class gradient_bandit:
             self.preference[k] += (push if k == arm else 0.0) - share * self.weight[k]
 
 
-@policy(objection=needs_unit_rewards, uses_horizon=lambda eta: eta is None)
+@policy(objection=needs_unit_rewards)
 class exp3:
     """Probabilities in proportion to exp(-eta L), where L sums each arm's importance-weighted losses.
 

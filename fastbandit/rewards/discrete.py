@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import items_of
-from fastbandit.random.categorical import alias_table
+from fastbandit.numerics.categorical import alias_table
 from fastbandit.rewards.arms import Arms, check_count, law_of, rewards_of
 from fastbandit.rewards.samplers import DiscreteSampler
 

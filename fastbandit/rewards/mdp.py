@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import whole_number
-from fastbandit.random.categorical import alias_table
+from fastbandit.numerics.categorical import alias_table
 from fastbandit.rewards.arms import Arms, law_of, rewards_of
 from fastbandit.rewards.discrete import rows_of
 from fastbandit.rewards.samplers import MarkovSampler

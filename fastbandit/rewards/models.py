@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from fastbandit import kl
-from fastbandit.lanes.words import Array
+from fastbandit.compiler.words import Array
+from fastbandit.numerics import kl
 from fastbandit.rewards import posteriors
 
 Prior = tuple[float, float] | None

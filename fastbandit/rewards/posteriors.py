@@ -7,10 +7,9 @@ exceeded with probability `tail` <= 1/2. Beta and Normal also give the tails tha
 import math
 from typing import Any
 
-from fastbandit import kl
-from fastbandit.lanes.elementary import exp, expm1, halley, log, log1p, stirling_error
-from fastbandit.random import continuous
-from fastbandit.random.stream import Stream
+from fastbandit.compiler.elementary import exp, expm1, halley, log, log1p, stirling_error
+from fastbandit.numerics import continuous, kl
+from fastbandit.numerics.stream import Stream
 
 _CONVERGED = 1e-12
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)

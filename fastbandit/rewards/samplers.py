@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fastbandit.lanes.elementary import exp
-from fastbandit.lanes.words import Array, Rows, gather, rarely, rows_like, spread
-from fastbandit.random import continuous, counts
-from fastbandit.random.categorical import categorical
-from fastbandit.random.stream import Stream, threshold
+from fastbandit.compiler.elementary import exp
+from fastbandit.compiler.words import Array, Rows, gather, rarely, rows_like, spread
+from fastbandit.numerics import continuous, counts
+from fastbandit.numerics.categorical import categorical
+from fastbandit.numerics.stream import Stream, threshold
 
 
 class Sampler:

@@ -10,19 +10,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fastbandit.engines import plan
+from fastbandit.engines import ENGINES, plan
 from fastbandit.errors import InputError, unknown
 from fastbandit.execution.blocks import Order, Outcome, Workers
 from fastbandit.execution.scheduling import Execution
-from fastbandit.execution.threads import CallingThread, Threads, thread_count
-from fastbandit.inputs import real_number, whole_number
+from fastbandit.execution.threads import Threads, thread_count
+from fastbandit.inputs import real_number, spell, whole_number
 from fastbandit.result import Result
 from fastbandit.simulation.cells import CellList
 from fastbandit.simulation.provenance import PolicyFiles, study_toml
 from fastbandit.simulation.tables import Tables
 from fastbandit.store import check_folder
 
-ENGINES = ("auto", "lockstep", "leap")
 MAX_SEED = 2**64 - 1
 MAX_FINAL_ROWS = 10**10
 MAX_FINAL_ROWS_PER_CELL = 10**8
@@ -146,7 +145,7 @@ class Experiment:
             return Cluster(client)
         # The cost of a user's policy is a guess, and the calling thread cannot take Ctrl-C while it is in a kernel.
         is_brief = sum(order.cost for order in self.orders) < CALLING_THREAD_SECONDS
-        return CallingThread() if is_brief and all(cell.policy.builtin for cell in self.cells) else Threads(threads)
+        return Threads(threads, is_brief and all(cell.policy.builtin for cell in self.cells))
 
     def _stream_folder(self, folder: Path | None) -> Path | None:
         """Where tables go as they come, if they are large. It is on the result's disk, as /tmp is often memory."""
@@ -173,7 +172,9 @@ class Experiment:
             "policies": {
                 name: {
                     "name": cell.policy.name,
-                    "parameters": dict(cell.policy.parameters),
+                    "parameters": {
+                        key: spell(x) if hasattr(x, "ndim") else x for key, x in cell.policy.parameters.items()
+                    },
                     "label": cell.label,
                     "builtin": cell.policy.builtin,
                     "horizon_aware": cell.policy.horizon_aware,

@@ -27,7 +27,7 @@ def settings_entries(**keys: Any) -> dict[str, Any]:
 
 def given_call(policy: Policy) -> str:
     """The parameters that were given, as "(alpha=2)". The default label shows just those."""
-    return policy._spell(policy._given).removeprefix(policy.name)
+    return policy._spell(policy._given, in_full=True).removeprefix(policy.name)
 
 
 class PolicyFiles:

@@ -9,11 +9,12 @@ import copy
 import sys
 import textwrap
 from functools import partial
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from fastbandit.compiler.snapshot import Namespace, snapshot
 from fastbandit.policies import Policy
 from fastbandit.policies.definition import Definition
 from fastbandit.policies.parameters import REQUIRED
@@ -48,13 +49,18 @@ class _Module:
         return name
 
     def expression(self, value: Any) -> str:
+        if isinstance(value, np.generic):
+            return f"{self._library('numpy')}.{type(value).__name__}({self.expression(value.item())})"
         if isinstance(value, float) and not np.isfinite(value):
             return f"float('{value}')"
         if value is None or isinstance(value, int | float | complex | str | bytes | range):
             return repr(value)
         if isinstance(value, np.ndarray):
             return f"{self._library('numpy')}.array({self.expression(value.tolist())}, {value.dtype.name!r})"
-        if isinstance(value, tuple | list):
+        if isinstance(value, list | frozenset):
+            items = f"[{', '.join(map(self.expression, value))}]"
+            return items if isinstance(value, list) else f"frozenset({items})"
+        if isinstance(value, tuple):
             items = f"({', '.join(map(self.expression, value))}{',' * (len(value) == 1)})"
             fields = getattr(value, "_fields", None)
             return f"{self._library('collections')}.namedtuple('Fields', {fields})(*{items})" if fields else items
@@ -63,13 +69,15 @@ class _Module:
         if isinstance(value, partial):
             function, arguments, keywords = map(self.expression, (value.func, value.args, value.keywords))
             return f"{self._library('functools')}.partial({function}, *{arguments}, **{keywords})"
-        if isinstance(value, ModuleType) and value.__name__ not in sys.modules:
+        if isinstance(value, Namespace):
             attributes = {name: item for name, item in vars(value).items() if not name.startswith("__")}
             return f"{self._library('types')}.SimpleNamespace(**{self.expression(attributes)})"
         if isinstance(value, ModuleType) or hasattr(value, "syntax_tree"):
             return self.bind(value.__name__.rpartition(".")[2].strip("<>").replace("lambda", "function"), value)
-        name = getattr(value, "__name__", "")
-        for home in (getattr(value, "__module__", None), "numpy", "scipy.special"):
+        if isinstance(value, MethodType):
+            return f"{self.expression(value.__self__)}.{value.__name__}"
+        name = getattr(value, "__name__", None) or str(getattr(value, "name", ""))
+        for home in (getattr(value, "__module__", None), "numpy", "scipy.special", "scipy.stats"):
             if home and getattr(sys.modules.get(home), name, None) is value:
                 return f"{self._library(home)}.{name}"
         raise _Unwritable(repr(value))
@@ -117,7 +125,15 @@ def _decorated(module: _Module, name: str, definition: Definition) -> str:
         members.append(f"{key}: {kind}" + ("" if default is REQUIRED else f" = {module.expression(default)}"))
     for key, (per_arm, initial) in definition.state.items():
         members.append(f"{key} = fb.{'per_arm' if per_arm else 'per_run'}({module.expression(initial)})")
-    members += ["\n" + ast.unparse(module.definition(key, method)) for key, method in functions.items()]
+    for key, method in functions.items():
+        kind = "" if isinstance(method, FunctionType) else f"@{type(method).__name__}\n"
+        members.append(
+            f"\n{kind}"
+            + ast.unparse(module.definition(key, getattr(method, "fget", getattr(method, "__func__", method))))
+        )
+    if definition.prepare:
+        prepare = module.expression(snapshot({"prepare": definition.prepare}).functions["prepare"])
+        options = ", ".join(filter(None, [options, f"prepare={prepare}"]))
     return f"@fb.policy({options})\nclass {name}:\n" + textwrap.indent("\n".join(members), "    ")
 
 

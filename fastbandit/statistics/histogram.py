@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbandit.compile.jit import jit
+from fastbandit.compiler.jit import jit
 
 _DROPPED_BITS = 52 - 11
 _KEY_BITS = 63 - _DROPPED_BITS

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbandit.compile.jit import jit
-from fastbandit.lanes.words import Array, add_lanes, first_lane, lane_count
+from fastbandit.compiler.jit import jit
+from fastbandit.compiler.words import Array, add_lanes, first_lane, lane_count
 
 QUANTITIES = (
     "regret",

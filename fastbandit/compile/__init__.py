@@ -1,1 +1,0 @@
-"""JIT flags, the disk cache, and frozen copies of users' code."""

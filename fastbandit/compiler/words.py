@@ -1,0 +1,130 @@
+"""The vocabulary that kernels have beyond plain Python. Each dialect gives its own words their machine code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+# What kernel code passes around. Each may be a constant, uniform or varying, which no type checker can follow.
+Real: TypeAlias = Any  # a floating-point number
+Whole: TypeAlias = Any  # an integer
+Flag: TypeAlias = Any  # true or false
+Rows: TypeAlias = Any  # an array that each lane has its own copy of
+Array: TypeAlias = Any  # a NumPy array that was passed to the kernel
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How many lanes run together, and the type of a varying float unless a kernel asks for another."""
+
+    width: int
+    real: type[np.floating[Any]]
+    summed_parts: int = 2  # a sum over the lanes adds up this many parts in turn
+
+    def narrowed(self) -> "Layout":
+        """One part's lanes, for a CPU without AVX-512. Its sums come out the same."""
+        return Layout(self.width // self.summed_parts, self.real, 1)
+
+
+class Unsupported(Exception):
+    """This code has a meaning in Python, but cannot run in lanes. `place` is the user's line, once that is known."""
+
+    place = ""
+
+
+class Word:
+    """A name with its own machine code. Unless it has a function for CPython too, it works only inside a kernel."""
+
+    def __init__(self, meaning: str, in_python: Callable[..., Any] | None = None) -> None:
+        self.__doc__, self._in_python = meaning, in_python
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._in_python is None:
+            raise RuntimeError(f"this runs only inside a kernel: {self.__doc__}")
+        return self._in_python(*arguments)
+
+
+def _each(function: Callable[..., Any], size: Any, *arguments: Any) -> Any:
+    if size is None and all(isinstance(argument, float | int) for argument in arguments):
+        return function(*arguments)
+    shape = np.broadcast_shapes(*map(np.shape, arguments)) if size is None else np.empty(size, bool).shape
+    columns = [np.broadcast_to(argument, shape).ravel() for argument in arguments]
+    results = [function(*(column[place] for column in columns)) for place in range(int(np.prod(shape)))]
+    return np.array(results).reshape(shape)[()]
+
+
+def _refuse(reason: str) -> None:
+    raise ValueError(reason)
+
+
+# Lanes and types.
+width = Word("width(): the number of lanes")
+lane = Word("lane(): each lane's own number, as int64")
+real = Word("real(x): x as the layout's float")
+spread = Word("spread(x, dtype=None): x as a varying number")
+dtype_of = Word("dtype_of(x): the NumPy type of a number or of rows, a constant")
+is_constant = Word("is_constant(x): whether x is known while compiling")
+is_varying = Word("is_varying(x): whether x can differ between lanes, a constant")
+has_wide_vectors = Word("has_wide_vectors(): whether the CPU has AVX-512, a constant")
+unknown = Word("unknown(dtype, varying=True): some number, for a dry run")
+
+# Memory.
+rows = Word("rows(shape, dtype=None): rows of zeros, which last until this line runs again")
+scratch_rows = Word("scratch_rows(n, dtype): n rows of anything, which last until the end of the loop's step")
+shared_rows = Word("shared_rows(n, dtype): rows that are the same in all lanes, and so take little memory")
+rows_like = Word("rows_like(rows, dtype): as many new rows, shared if these are")
+gather = Word("gather(rows, i): each lane's row i")
+scatter = Word("scatter(rows, i, x): set each lane's row i")
+store_lanes = Word("store_lanes(array, start, x): write all lanes side by side into a flat array")
+poll = Word("poll(array, i): read what another thread may be writing")
+
+# Arithmetic.
+fma = Word("fma(a, b, c): a b + c, rounded once")
+with_inverse_root = Word("with_inverse_root(n, r): n > 0, whose roots are to be taken from r = 1 / sqrt(n)")
+bits = Word("bits(x): a float's bits as a signed integer")
+from_bits = Word("from_bits(i): the float with these bits")
+count_ones = Word("count_ones(i): the number of set bits")
+c_function = Word("c_function(name, *floats): a function of the C library, called lane by lane")
+
+# Across lanes.
+lane_count = Word("lane_count(): the number of active lanes")
+any_lane = Word("any_lane(condition): whether it holds in some active lane")
+add_lanes = Word("add_lanes(total, x): a uniform float64 plus x in all active lanes, in one order on every CPU")
+first_lane = Word("first_lane(x): x in the first active lane")
+in_lane = Word("in_lane(rows, i): what lane i holds in the first row")
+widest = Word("widest(n): the largest whole number n of an active lane")
+
+# Control.
+rarely = Word("rarely(condition): skip the branch when no lane takes it")
+often = Word("often(condition): run the branch without asking whether any lane takes it")
+uniform_variable = Word("uniform_variable(x): as an attribute, a uniform number that can be set again")
+stop_when = Word("stop_when(check): call `check()` in every step of a user's loop, which may never end")
+report_lane = Word("report_lane(array, i): where to write the number of the lane in which a user's code fails")
+call_python = Word("call_python(address): call the Python object at this address, and raise what it raises")
+
+# What kernel code hands to users' code.
+new = Word("new(base, methods, attributes): an object of a subclass, on which a user's code may set attributes")
+read_only = Word("read_only(rows, name): the same rows, closed to writing, for which a whole float is a subscript too")
+as_length = Word("as_length(n): n, which is known to be the length of some array")
+exact = Word("exact(x): a float that is the same in either precision")
+table = Word("table(array, start, shape, dtype): part of a flat array, as a read-only NumPy array")
+provide = Word("provide(constant, table): read this NumPy array from that table")
+
+# For code in the Python dialect.
+each = Word("each(f, size, *arrays): f of each element in order, broadcast to `size` or else to one another", _each)
+holds_floats = Word(
+    "holds_floats(array): whether it does, a constant", lambda array: np.asarray(array).dtype.kind == "f"
+)
+is_typed_out = Word("is_typed_out(array): whether it is a NumPy array of constants", lambda array: False)
+refuse = Word("refuse(reason): stop compiling", _refuse)
+unsupported = Word("unsupported(what): leave this code to CPython")
+is_whole = Word("is_whole(x): whether a number or an array holds no floats, a constant")
+special = Word("special(name, *arrays): that function of scipy.special")
+is_one_number = Word(
+    "is_one_number(x): whether it is one, or None", lambda x: x is None or (np.ndim(x) == 0 and not isinstance(x, str))
+)
+or_nan = Word("or_nan(x): the number, with NaN for None", lambda x: np.nan if x is None else float(x))
+zero_for = Word("zero_for(array): the 0 from which a sum of its elements starts")
+flat = Word("flat(array): its elements, to loop over")
+along = Word("along(f, array, axis): f of each line of the array along an axis")

@@ -1,0 +1,1 @@
+"""Random streams, exact samplers and divergences, as kernel code."""

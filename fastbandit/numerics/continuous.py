@@ -1,0 +1,89 @@
+"""Exact samplers of continuous laws."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastbandit.compiler.elementary import exp, inverse_root, is_single, log_positive, polynomial, sine
+from fastbandit.compiler.words import fma, often, rarely, real, spread
+from fastbandit.numerics.stream import Stream
+
+# (y - y^2/2 + y^3/3 - ln(1 + y)) / y^4
+_LOG_REMAINDER = tuple((-1) ** n / (n + 4) for n in range(20))
+
+
+def exponential(stream: Stream) -> Any:
+    return -log_positive(stream.uniform())
+
+
+def _normal_pair(stream: Stream) -> tuple[Any, Any]:
+    """Box and Muller 1958. The word's last bit picks a half circle, and the others an angle in it."""
+    radius, word = math.sqrt(2 * exponential(stream)), np.int32(stream.word())
+    angle, rest = (
+        stream.real(word | 1) * (math.pi * 2.0**-32),
+        stream.real(2**31 - 1 - abs(word | 1)) * (math.pi * 2.0**-32),
+    )
+    return radius * sine(angle), (-radius if word & 1 else radius) * sine(rest)
+
+
+def normal(stream: Stream) -> Any:
+    return _normal_pair(stream)[0]
+
+
+def _log_remainder(y: Any) -> Any:
+    """y - y^2/2 + y^3/3 - ln(1 + y), infinite for y <= -1."""
+    remainder = fma(y * y, fma(y, 1 / 3, -0.5), y) - log_positive(1 + y)
+    if often(abs(y) < 0.25):
+        remainder = (y * y) * (y * y) * polynomial(y, _LOG_REMAINDER[:8] if is_single(y) else _LOG_REMAINDER)
+    return remainder if y > -1 else math.inf
+
+
+def _gammas_from_one(stream: Stream, shapes: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Marsaglia and Tsang 2000, for one or two shapes of at least 1, which are kept or redrawn together.
+
+    A draw is d (1 + y)^3, kept with probability e^-(3 d r(y)). The remainder r(y) is at most y^4 / (4 min(1, 1 + y)),
+    which settles most draws.
+    """
+    ds = tuple(stream.real(min(real(shape) - 1 / 3, 1e30)) for shape in shapes)
+    scales = tuple(inverse_root(9 * d) for d in ds)
+    ys = scales
+    while True:
+        ys = tuple(scale * z for scale, z in zip(scales, _normal_pair(stream), strict=False))
+        u = stream.uniform()
+        bound = sum(tuple(0.75 * d * (y * y) * (y * y) for d, y in zip(ds, ys, strict=True)))
+        kept = u * (1 + min((0.0, *ys))) > bound
+        if not kept:
+            kept = 1 - u < exp(-3 * sum(tuple(d * _log_remainder(y) for d, y in zip(ds, ys, strict=True))))
+        if kept:
+            break
+    return tuple((real(shape) - 1 / 3) * (1 + real(y)) ** 3 for shape, y in zip(shapes, ys, strict=True))
+
+
+def _gamma_parts(stream: Stream, *shapes: Any) -> tuple[tuple[Any, Any], ...]:
+    """Gamma draws as x e^power, which does not underflow for a tiny shape."""
+    drawn = _gammas_from_one(stream, tuple(shape + 1 if shape < 1 else shape for shape in shapes))
+    return tuple(
+        (x, -real(exponential(stream)) / real(shape) if rarely(shape < 1) else spread(0.0))
+        for x, shape in zip(drawn, shapes, strict=True)
+    )
+
+
+def _scaled(value: Any, power: Any) -> Any:
+    if rarely(power != 0):
+        value *= exp(power)
+    return value
+
+
+def gamma(stream: Stream, shape: Any) -> Any:
+    return _scaled(*_gamma_parts(stream, shape)[0])
+
+
+def beta_odds(stream: Stream, a: Any, b: Any) -> Any:
+    """x / (1 - x) for a Beta draw x: as precise near 1 as near 0."""
+    (top, top_power), (bottom, bottom_power) = _gamma_parts(stream, a, b)
+    return _scaled(top / bottom, top_power - bottom_power)
+
+
+def beta(stream: Stream, a: Any, b: Any) -> Any:
+    return 1 / (1 + 1 / np.float64(beta_odds(stream, a, b)))

@@ -1,0 +1,88 @@
+"""Kernel code for the single draws behind a policy's `rng`. Their arguments have been checked."""
+
+import math
+
+import numpy as np
+
+from fastbandit.compiler.words import Real, Rows, Whole, often, scratch_rows, spread, unknown
+from fastbandit.numerics import continuous, counts
+from fastbandit.numerics.choosing import Ranking
+from fastbandit.numerics.stream import POLICY, Stream
+
+
+class Draws:
+    """Normal and exponential variates have 24 bits, and a uniform has 53, whatever the kernel's own precision."""
+
+    def __init__(self, seed: Whole, replication: Whole) -> None:
+        self.stream = Stream(seed, replication, POLICY, np.float32)
+
+    def random(self) -> Real:
+        return self.stream.double()
+
+    def normal(self) -> Real:
+        return np.float64(continuous.normal(self.stream))
+
+    def exponential(self) -> Real:
+        return np.float64(continuous.exponential(self.stream))
+
+    def gamma(self, shape: Real) -> Real:
+        return continuous.gamma(self.stream, spread(shape, np.float64))
+
+    def beta(self, a: Real, b: Real) -> Real:
+        return continuous.beta(self.stream, spread(a, np.float64), spread(b, np.float64))
+
+    def binomial(self, n: Real, p: Real) -> Real:
+        is_few_coins = (p == 0.5) & (n <= counts.MOST_COINS)
+        return counts.heads(self.stream, n) if is_few_coins else counts.binomial(self.stream, n, p)
+
+    def poisson(self, mean: Real) -> Real:
+        mean = spread(mean, np.float64)
+        return counts.poisson(self.stream, mean, math.exp(-mean))
+
+    def hypergeometric(self, good: Real, bad: Real, size: Real) -> Real:
+        return counts.hypergeometric(self.stream, good, bad, size)
+
+    def weighted(self, weights: Rows) -> Whole:
+        """A place, with probability in proportion to its weight; -1 if the weights allow no draw."""
+        total, least = spread(0.0, np.float64), spread(0.0, np.float64)
+        for k in range(len(weights)):
+            total, least = total + weights[k], min(least, weights[k])
+        mark, passed, place = self.stream.double() * total, 0.0, spread(0, np.int32)
+        for k in range(len(weights) - 1):
+            passed += np.float64(weights[k])
+            if often(passed <= mark):
+                place += 1
+        return np.where((least >= 0) & (total > 0) & (total < math.inf), place, -1)
+
+    def argmax(self, scores: Rows) -> Whole:
+        """A place with the highest score; -1 if one is NaN. It takes one word however many tie."""
+        ranking, checked = Ranking(len(scores), scratch_rows), _Checked(scores)
+        ranking.scan(checked.score)
+        place = ranking.tied(self.stream.below(ranking.ties))
+        return np.where(checked.has_nan | (ranking.ties == 0), -1, place)
+
+
+class _Checked:
+    def __init__(self, scores: Rows) -> None:
+        self.scores, self.has_nan = scores, spread(False)
+
+    def score(self, k: int) -> Real:
+        score = float(self.scores[k])
+        self.has_nan |= score != score
+        return score
+
+
+class NoDraws:
+    """Stands for `Draws` in a dry run."""
+
+    def __init__(self) -> None:
+        pass
+
+    def _real(self, *arguments: Real) -> Real:
+        return unknown(np.float64)
+
+    def _place(self, numbers: Rows) -> Whole:
+        return unknown(np.int32)
+
+    random = normal = exponential = gamma = beta = binomial = poisson = hypergeometric = _real
+    weighted = argmax = _place

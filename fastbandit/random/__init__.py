@@ -1,1 +1,0 @@
-"""Random streams and exact samplers, as kernel code."""
