@@ -52,7 +52,7 @@ def busy(arm, run, *, steps=3, flip=False, weights=(0.5, 0.25)):
 
 
 @fb.index_policy
-def busy_in_numba(arm, run, *, steps=3, flip=False, weights=(0.5, 0.25)):
+def busy_with_arrays(arm, run, *, steps=3, flip=False, weights=(0.5, 0.25)):
     terms = np.zeros(steps)
     for step in range(steps):
         if arm.pulls > 10 * step and not flip:
@@ -78,9 +78,9 @@ def test_the_known_ucb1_index():
     np.testing.assert_allclose(own[3:], builtin[3:], rtol=1e-6)
 
 
-def test_code_that_needs_numba_gives_what_vector_code_gives():
+def test_an_index_with_arrays_is_one_without():
     vector, scalar = (
-        fb.trace(ARMS, policy(steps=4), horizon=60).filter(like="index") for policy in (busy, busy_in_numba)
+        fb.trace(ARMS, policy(steps=4), horizon=60).filter(like="index") for policy in (busy, busy_with_arrays)
     )
     np.testing.assert_allclose(vector[3:], scalar[3:], rtol=1e-5)
 
@@ -217,7 +217,7 @@ def opens_a_file(arm, run):
 
 @fb.index_policy
 def turns_nan(arm, run):
-    return math.sqrt(7 - run.t) + arm.mean
+    return np.sqrt(7 - run.t) + arm.mean
 
 
 @fb.index_policy
@@ -258,7 +258,7 @@ class cheats:
 @fb.policy
 class undeclared:
     def choose(self, arms, run, rng):
-        self.count = 1
+        self.count += 1
         return 0
 
 
@@ -280,7 +280,7 @@ def line_of(policy, offset):
     [
         (peeks, f"{line_of(peeks, 2)}: only an oracle"),
         (misspelt, f"{line_of(misspelt, 2)}: .*did you mean 'pulls'"),
-        (opens_a_file, f"{line_of(opens_a_file, 3)}: Numba cannot compile opens_a_file: .*open"),
+        (opens_a_file, f"{line_of(opens_a_file, 3)}: open has no place .*engine=.python."),
         (
             turns_nan,
             r"index of arm 0 is NaN in round 9 \(t = 8\) of replication 0, with pulls \(\d, \d, \d\) and means",
@@ -289,9 +289,9 @@ def line_of(policy, offset):
         (own_dice, "draw from `rng`"),
         (pythons_dice, "draw from `rng`"),
         (too_far, r"returned 3, which is not an arm from 0 to 2 in round 4 .* pulls \(1, 1, 1\)"),
-        (bad_subscript, f"t = 0: .*{line_of(bad_subscript, 1)}: the subscript is not the number of an arm"),
-        (cheats, f"{line_of(cheats, 1)}: .*cannot be set"),
-        (undeclared, f"{line_of(undeclared, 1)}: count cannot be set; declare"),
+        (bad_subscript, f"t = 0 of replication .*{line_of(bad_subscript, 1)}: the subscript is out of range"),
+        (cheats, f"{line_of(cheats, 1)}: .*cannot be changed"),
+        (undeclared, f"{line_of(undeclared, 1)}: count is read before it is set"),
         (no_weights, "weights that sum to 0"),
     ],
 )
@@ -339,13 +339,13 @@ class returns_all_means:
 
 @pytest.mark.parametrize("policy", [returns_a_pair, returns_all_means])
 def test_a_result_that_is_no_number_is_named(policy):
-    with pytest.raises(fb.PolicyError, match=r"test_own_policies.py, line \d+: \w+ must return one number"):
+    with pytest.raises(fb.PolicyError, match=r"test_own_policies.py, line \d+: .*must (return|be) one number"):
         fb.simulate(fb.Bernoulli([0.9, 0.8]), policy, horizon=10, replications=2)
 
 
 @fb.index_policy
 def nan_at_the_third_pull(arm, run):
-    return math.sqrt(2.5 - arm.pulls)
+    return np.sqrt(2.5 - arm.pulls)
 
 
 def test_a_nan_is_reported_with_the_pull_that_caused_it():

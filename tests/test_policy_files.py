@@ -57,7 +57,7 @@ def test_a_fingerprint_is_the_same_in_every_version_of_python(tmp_path):
     (tmp_path / "mine.py").write_text(POLICY_FILE)
     policy = parse_policy("mine.py:mine", tmp_path)
     assert "ast" not in describe_tree(syntax_tree(policy.definition.original))
-    assert policy.fingerprint()[:12] == "98e2fa531deb"
+    assert policy.fingerprint()[:12] == "5511f454227e"
 
 
 @pytest.mark.usefixtures("no_figures")

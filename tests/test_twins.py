@@ -20,6 +20,7 @@ ARMS = {
         "values": [0.0, 0.25, 1.0],
         "probabilities": [[0.0, 1.0, 0.0], [0.1, 0.2, 0.7], [0.3, 0.0, 0.7], [0.8, 0.15, 0.05]],
     },
+    "tenths": {"family": "discrete", "values": [0.1, 0.3], "probabilities": [[0.1, 0.9], [0.2, 0.8], [0.6, 0.4]]},
     "mdp": {
         "family": "mdp",
         "transitions": [[[0.9, 0.1], [0.3, 0.7]], [[0.6, 0.4], [0.1, 0.9]]],
@@ -29,7 +30,8 @@ ARMS = {
     "random bernoulli": {"family": "bernoulli", "random": 4, "a": 2.0, "b": 0.5},
     "random gaussian": {"family": "gaussian", "random": 4, "mean": 1.0, "std": 2.0, "sigma": 0.5},
 }
-FOR_UNIT_REWARDS = ("exp3", "tsallis_inf", "polya_urn", "perturbed_history")
+FOR_UNIT_REWARDS = ("exp3", "tsallis_inf", "polya_urn", "perturbed_history", "npts", "giro")
+LATE_HORIZONS = {"gittins": 60} | dict.fromkeys(("npts", "giro", "besa", "sda", "ssmc"), 300)  # their twins are slow
 VARIANTS = [
     ("greedy(step=0.25)", "bernoulli"),
     ("etc(explore=7, order='random')", "bernoulli"),
@@ -48,6 +50,12 @@ VARIANTS = [
     ("gradient_bandit(step=0.4, baseline=False)", "bernoulli"),
     ("exp3(eta=0.2)", "bernoulli"),
     ("successive_elimination(scale=0.2)", "bernoulli"),
+    ("gittins(gamma=0.8)", "bernoulli"),
+    ("sda(sampler='lb')", "bernoulli"),
+    ("sda(sampler='wr')", "bernoulli"),
+    ("sda(sampler='wr')", "gaussian"),
+    ("giro(a=2)", "beta"),
+    *[(policy, "tenths") for policy in ("besa", "sda", "ssmc")],
     ("thompson(prior=(1, 0.5))", "gaussian"),
     ("thompson(prior=(2, 0.5))", "poisson"),
     ("thompson(prior=(2, 3))", "exponential"),
@@ -55,6 +63,8 @@ VARIANTS = [
 EVERY_RUN = {
     *[(policy, "bernoulli") for policy in CATALOGUE],
     *[("thompson", family) for family in ARMS],
+    ("npts", "beta"),
+    ("besa", "gaussian"),
     *[("klucb", family) for family in ("gaussian", "poisson", "exponential")],
     *[pairing for pairing in VARIANTS if pairing[1] == "bernoulli"],
 }
@@ -63,10 +73,12 @@ EVERY_RUN = {
 def makes_sense(policy, family):
     if policy == "etc_known_means":
         return family in ("bernoulli", "gaussian")
+    if policy == "gittins":
+        return ARMS[family]["family"] in ("bernoulli", "gaussian")
     return policy not in FOR_UNIT_REWARDS or ARMS[family]["family"] not in ("gaussian", "exponential", "poisson")
 
 
-CROSS_PRODUCT = [(policy, family) for policy in CATALOGUE for family in ARMS]
+CROSS_PRODUCT = [(policy, family) for policy in CATALOGUE for family in ARMS if family != "tenths"]
 PAIRINGS = [
     pytest.param(*pairing, marks=() if pairing in EVERY_RUN else pytest.mark.slow)
     for pairing in CROSS_PRODUCT + VARIANTS
@@ -76,7 +88,8 @@ PAIRINGS = [
 
 def assert_agrees_with_twin(policy, twin, arms):
     share = 8 if twin.startswith("bayes_ucb") else 1  # its quantiles cost ten times any other rule
-    for horizon, replications in ((14, 32_000 // share), (1500, 640 // share)):
+    late = LATE_HORIZONS.get(twin.partition("(")[0], 1500)
+    for horizon, replications in ((14, 32_000 // share), (late, 640 // share * (1 if late == 1500 else 3))):
         state = naive.play(twin, arms, horizon, replications)
         result = simulate(arms, policy, horizon, 4 * replications, keep_final=True, checkpoints=[horizon])
         assert_same_law(result.final["regret"].to_numpy(), naive.regrets_of(state))

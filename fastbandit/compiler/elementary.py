@@ -275,9 +275,9 @@ def divide(a: Any, b: Any) -> tuple[Any, Any]:
     rest = np.where(a < 0, -rest, rest)
     if rarely(not ((abs(a) < size * 2.0**52) & (size < math.inf))):
         rest = c_function("fmod", a, b)
-    wraps = (rest != 0) & ((b < 0) != (rest < 0))
+    wraps, zero = (rest != 0) & ((b < 0) != (rest < 0)), np.where(b < 0, -0.0, 0.0)
     quotient = round((a - rest) / b) - np.where(wraps, 1.0, 0.0)
-    return np.where(b == 0, a / b, quotient), np.where(wraps, rest + b, np.where(rest == 0, 0 * b, rest))
+    return np.where(b == 0, a / b, quotient), np.where(wraps, rest + b, np.where(rest == 0, zero, rest))
 
 
 def maximum(a: Any, b: Any) -> Any:

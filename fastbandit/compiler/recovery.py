@@ -15,6 +15,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
 _MOST_BLOCKS = 400  # a block is repeated where jumps do not nest
+_ITERABLE = "implicit0"  # the argument of a comprehension, to Numba
 
 
 class _Lost(Exception):
@@ -134,7 +135,7 @@ class _Statements:
 def _symbol(function: Any) -> str:
     from numba.core.utils import OPERATORS_TO_BUILTINS
 
-    return OPERATORS_TO_BUILTINS[function]
+    return "@" if function is operator.matmul else OPERATORS_TO_BUILTINS[function]
 
 
 def _subscript(text: str) -> str:
@@ -220,12 +221,12 @@ class _Structure:
         (*body, last), writer = self.blocks[label].body, self.writer
         iterators = {line.target.name for line in body if getattr(getattr(line, "value", None), "op", "") == "getiter"}
         for line in body:
-            source = getattr(getattr(line, "value", None), "name", None)
-            if source in iterators or (source == ".0" and line.target.name[0] == "$") or source in self.iterables:
-                if line.target.name.startswith("$phi"):
-                    self.iterables[line.target.name] = self.iterables.get(source) or writer.read(line.value)[0]
-                    continue
-            writer.statement(line)
+            source = line.value.name if type(line).__name__ == "Assign" and type(line.value).__name__ == "Var" else ""
+            is_iterator = source in iterators or source == _ITERABLE or source in self.iterables
+            if is_iterator and line.target.name.startswith("$phi"):
+                self.iterables[line.target.name] = self.iterables.get(source) or writer.read(line.value)[0]
+            else:
+                writer.statement(line)
         kind, writer.line = type(last).__name__, last.loc.line
         if kind == "Jump":
             return self._taken(), last.target
@@ -259,7 +260,7 @@ def recovered_tree(code: CodeType) -> ast.FunctionDef | None:
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         return None
     function = FunctionType(code, {}, closure=tuple(CellType(object()) for _ in code.co_freevars))
-    names = ", ".join(map(_name, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]))
+    names = ", ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]).replace(".0", _ITERABLE)
     tree: Any = _parsed(f"def {_name(code.co_name)}({names}): pass", code.co_firstlineno)
     try:
         identity = bytecode.FunctionIdentity.from_function(function)

@@ -6,6 +6,7 @@ The copy is what gets compiled, hashed and sent to workers, so those three canno
 import dis
 import hashlib
 import io
+import os
 import pickle
 import random
 import sys
@@ -71,6 +72,14 @@ def _home_of(value: Any) -> str:
 
 def _is_installed(package: str) -> bool:
     return "-packages" in str(getattr(sys.modules.get(package), "__file__", "")) and package != "fastbandit"
+
+
+def _lies_in(function: FunctionType, package: str) -> bool:
+    """By its file, since `exec` and `functools.wraps` give a user's function the name of a library's module."""
+    folder = os.path.dirname(
+        getattr(os if package in sys.stdlib_module_names else sys.modules[package], "__file__", "")
+    )
+    return function.__code__.co_filename.startswith((folder + os.sep, "<frozen "))
 
 
 class _Pickler(pickle.Pickler):
@@ -143,7 +152,9 @@ class _Freezer:
             return self.freeze(value.__wrapped__)
         if isinstance(value, MethodType) and _home_of(value.__self__) not in self.libraries:
             return partial(self.freeze(value.__func__), self.freeze(value.__self__))
-        if isinstance(value, FunctionType) and _home_of(value) not in self.libraries:
+        if isinstance(value, FunctionType) and not (
+            _home_of(value) in self.libraries and _lies_in(value, _home_of(value))
+        ):
             return self._function(value)
         home = "numpy" if isinstance(value, np.ufunc) else _home_of(getattr(value, "__self__", None) or value)
         is_foreign = (

@@ -3,6 +3,8 @@
 from math import log
 from typing import Any
 
+import numpy as np
+
 from fastbandit.policies.decorators import index_policy, per_arm, per_run, policy
 from fastbandit.policies.definition import Shape
 from fastbandit.policies.parameters import NonNegative
@@ -54,7 +56,7 @@ def imed(arm: Any, run: Any) -> Any:
     """
     score = arm.pulls * run.kl(arm.mean, run.best_mean) + log(arm.pulls)
     # A best arm with one loss in N pulls and an arm that lost its only pull both score ln N, and must tie.
-    return -round(score * 2.0**40) * 2.0**-40
+    return -np.rint(score * 2.0**40) * 2.0**-40
 
 
 @policy(exact_in_single=True)

@@ -33,7 +33,8 @@ def _step(worth: np.ndarray, after: np.ndarray, safe: np.ndarray, gamma: float, 
             while own[place] > 0:
                 place += 1
             share = own[place - 1] / (own[place - 1] - own[place])
-            indices[successes] = safe[place - 1] + share * (safe[place] - safe[place - 1])
+            index = safe[place - 1] + share * (safe[place] - safe[place - 1])
+            indices[successes] = np.rint(index * 2.0**40) / 2.0**40  # so that equal indices tie
         for place in range(len(safe)):
             own[place] = own[place] if own[place] > 0 else 0.0
 

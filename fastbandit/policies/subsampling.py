@@ -22,6 +22,15 @@ def _sample_total(arm: Whole, size: Real, is_binary: bool, arms: Arms, rng: Gene
     return rng.choice(arms.history(arm), int(size), replace=False).sum()
 
 
+def _slack(size: Real, total: Real) -> Real:
+    """How far rounding can part two totals of `size` rewards that tie, where the larger arm has this total."""
+    return 1e-15 * size * abs(total)
+
+
+def _coin_or(lead: Real, slack: Real, rng: Generator) -> Flag:
+    return lead > slack or (lead >= -slack and rng.random() < 0.5)
+
+
 def _duels(first: int, stop: int) -> list[tuple[int, int]]:
     """A knockout among these seats, by halves. Each duel's winner takes its first seat."""
     middle = (first + stop) // 2
@@ -47,8 +56,9 @@ class besa:
         for left, right in self.duels:
             a, b = seats[left], seats[right]
             more, fewer = (a, b) if arms.pulls[a] >= arms.pulls[b] else (b, a)
-            lead = _sample_total(more, arms.pulls[fewer], self.is_binary, arms, rng) - arms.total[fewer]
-            seats[left] = more if lead > 0 or (lead == 0 and rng.random() < 0.5) else fewer
+            size = arms.pulls[fewer]
+            lead = _sample_total(more, size, self.is_binary, arms, rng) - arms.total[fewer]
+            seats[left] = more if _coin_or(lead, _slack(size, arms.total[more]), rng) else fewer
         return seats[0]
 
 
@@ -71,8 +81,9 @@ class _Duelling:
     def elect(self: Any, arms: Arms, rng: Generator) -> None:
         """Ties go to the larger mean, then to the last leader."""
         totals = np.where(arms.pulls == arms.pulls.max(), arms.total, -np.inf)
-        if self.leader < 0 or totals[self.leader] < totals.max():
-            self.leader = rng.argmax(totals)
+        least = totals.max() - _slack(arms.pulls.max(), totals.max())
+        if self.leader < 0 or totals[self.leader] < least:
+            self.leader = rng.argmax(totals >= least)
 
     def choose(self: Any, arms: Arms, run: Run, rng: Generator) -> Whole:
         if self.left == 0:
@@ -110,12 +121,11 @@ class sda(_Duelling):
 
     def wins(self: Any, k: int, arms: Arms, rng: Generator) -> Flag:
         size, spare = arms.pulls[k], arms.pulls[self.leader] - arms.pulls[k]
+        total, slack = arms.total[k], _slack(size, arms.total[self.leader])
         if self.sampler == "wr":
-            lead = arms.total[k] - _sample_total(self.leader, size, self.is_binary, arms, rng)
-            return lead > 0 or (lead == 0 and rng.random() < 0.5)
-        return arms.total[k] >= self.block(
-            spare if self.sampler == "lb" else np.floor(rng.random() * (spare + 1)), size
-        )
+            return _coin_or(total - _sample_total(self.leader, size, self.is_binary, arms, rng), slack, rng)
+        start = spare if self.sampler == "lb" else np.floor(rng.random() * (spare + 1))
+        return total + slack >= self.block(start, size)
 
 
 def _width(run: Any, rewards: Any) -> dict[str, Any]:
@@ -136,7 +146,8 @@ class ssmc(_Duelling):
     last_win = per_arm()
 
     def wins(self: Any, k: int, arms: Arms, rng: Generator) -> Flag:
-        size, total, spare = arms.pulls[k], arms.total[k], arms.pulls[self.leader] - arms.pulls[k]
+        size, spare = arms.pulls[k], arms.pulls[self.leader] - arms.pulls[k]
+        total = arms.total[k] + _slack(size, arms.total[self.leader])
         if size * size < np.log(self.round + 1):
             return True
         if self.against[k] != self.leader or self.searched_with[k] != size:

@@ -1,6 +1,6 @@
 """A slow, obvious twin of every policy and reward family: scalar float64 loops that share no code with fastbandit.
 
-The benchmarks time them as the scalar Numba loop of each rule, so they do no needless work.
+The benchmarks time them as the scalar Numba loop of each rule, so they do no needless work, unless they have `memory`.
 """
 
 import ast
@@ -8,11 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from . import indexes, posteriors, schedules, weights
+from . import gittins, histories, indexes, posteriors, schedules, weights
 from .families import instance
 from .loop import ARM, RUN, compile_loop
 
-POLICIES = {twin.__name__: twin for module in (indexes, posteriors, schedules, weights) for twin in module.TWINS}
+_MODULES = (indexes, posteriors, schedules, weights, histories, gittins)
+POLICIES = {twin.__name__: twin for module in _MODULES for twin in module.TWINS}
 
 
 @cache
@@ -31,7 +32,7 @@ def play(policy, arms, horizon, replications, seed=0):
     state["true_mean"] = means
     runs["horizon"], runs["log_horizon"], runs["n_arms"] = horizon, np.log(horizon), state.shape[1]
     runs["tuning"] = rule.tune(horizon, state["true_mean"][0])
-    loop(state, runs, rng)
+    loop(state, runs, rng, (rule.memory(horizon, state.shape[1]),) if rule.memory else ())
     return state
 
 

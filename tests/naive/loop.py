@@ -29,17 +29,18 @@ class Rule(NamedTuple):
     choose: Callable  # (arms, run, rng) -> an arm
     update: Callable = _no_update  # (arms, run, played, reward, rng), once arms and run.t include the round
     tune: Callable = lambda horizon, means: 0.0  # a constant of the run, read as run.tuning
+    memory: Callable | None = None  # (horizon, n_arms) -> an array, which choose and update then take last
 
 
 def compile_loop(rule, draw):
     choose, update = rule.choose, rule.update
 
     @njit(error_model="numpy", no_cfunc_wrapper=True)
-    def loop(state, runs, rng):
+    def loop(state, runs, rng, memory):
         for replication in range(len(runs)):
             arms, run = state[replication], runs[replication]
             while run.t < run.horizon:
-                played = choose(arms, run, rng)
+                played = choose(arms, run, rng, *memory)
                 arm = arms[played]
                 reward = draw(played, arm.true_mean, rng)
                 arm.pulls += 1
@@ -47,7 +48,7 @@ def compile_loop(rule, draw):
                 arm.squares += reward * reward
                 arm.mean = arm.total / arm.pulls
                 run.t += 1
-                update(arms, run, played, reward, rng)
+                update(arms, run, played, reward, rng, *memory)
 
     return loop
 

@@ -2,7 +2,7 @@
 
 import math
 
-from .loop import Rule, by_weight, jit
+from .loop import Rule, best_mean, by_weight, jit
 
 
 def _exponential_weights(logit):
@@ -78,4 +78,20 @@ def polya_urn(family):
     return Rule(choose)
 
 
-TWINS = (softmax, gradient_bandit, exp3, tsallis_inf, polya_urn)
+def kl_ms(family):
+    kl = family.kl
+
+    @jit
+    def choose(arms, run, rng):
+        best = best_mean(arms)
+        for arm in arms:
+            if run.t < len(arms):
+                arm.weight = arm.pulls == 0
+            else:
+                arm.weight = 1.0 if arm.mean == best else math.exp(-arm.pulls * kl(arm.mean, best))
+        return by_weight(arms, run, rng)
+
+    return Rule(choose)
+
+
+TWINS = (softmax, gradient_bandit, exp3, tsallis_inf, polya_urn, kl_ms)

@@ -187,7 +187,10 @@ def arrays_in(value: Any) -> Iterator[Stored]:
 def outline(pattern: Any) -> Any:
     """Equal for two patterns that lay out the same slots."""
     if isinstance(pattern, Stored):
-        return outline((pattern.base, pattern.offset, pattern.shape, pattern.strides)), pattern.types, pattern.read_only
+        # Each try at a loop makes its scratch arrays anew, so those are known by where they are made.
+        roots = {(own.site if own.is_scratch else own, own.version == seen) for own, seen in pattern.roots}
+        layout = outline((pattern.base, pattern.offset, pattern.shape, pattern.strides))
+        return layout, pattern.types, pattern.read_only, roots
     if isinstance(pattern, Maybe | OneOf):
         return outline(tuple(vars(pattern).values()))
     if isinstance(pattern, tuple):

@@ -7,7 +7,20 @@ import numpy as np
 from fastbandit.compiler.words import each, is_constant, is_whole, unsupported, zero_for
 
 IN_PYTHON_DIALECT = True
-__all__ = ["append", "arange", "clip", "delete", "diff", "eye", "flip", "identity", "isclose", "linspace", "logaddexp"]
+__all__ = [
+    "append",
+    "arange",
+    "clip",
+    "delete",
+    "diag",
+    "diff",
+    "eye",
+    "flip",
+    "identity",
+    "isclose",
+    "linspace",
+    "logaddexp",
+]
 __all__ += ["nan_to_num", "negative", "outer", "roll", "round_", "sign", "square"]
 
 
@@ -40,6 +53,14 @@ def eye(n: int, dtype: Any = float) -> Any:
 
 def identity(n: int, dtype: Any = float) -> Any:
     return eye(n, dtype)
+
+
+def diag(v: Any) -> Any:
+    values = np.asarray(v)
+    if values.ndim == 1:
+        return np.where(eye(len(values), bool), values, 0 * zero_for(values))
+    places = np.asarray(range(min(values.shape)))
+    return values[places, places]
 
 
 def outer(a: Any, b: Any) -> Any:

@@ -122,7 +122,7 @@ _VECTOR_FORMS: dict[Any, Callable[..., Any]] = {
     math.floor: partial(_rounding, "floor"),
     math.ceil: partial(_rounding, "ceil"),
     math.trunc: partial(_rounding, "trunc"),
-    round: partial(_rounding, "rint"),
+    **dict.fromkeys((round, np.rint), partial(_rounding, "rint")),
     **{dtype: partial(_cast, dtype) for dtype in (np.float32, np.float64, np.int32, np.int64, np.uint32, np.uint64)},
 }
 _STAND_INS = {

@@ -13,6 +13,7 @@ from fastbandit.compiler.emit.arrays import AnyArray, Storage, Stored
 from fastbandit.compiler.emit.patterns import Maybe, OneOf, Variable
 from fastbandit.compiler.emit.values import BOOL, F64, FLOATS, I64, Kind, Meaning, Value, dtype_of, is_varying
 from fastbandit.compiler.machine import roots
+from fastbandit.compiler.snapshot import Namespace
 from fastbandit.compiler.translate.things import Instance, Span
 from fastbandit.compiler.translate.translator import Translator
 
@@ -25,7 +26,9 @@ def is_constant(value: Any) -> bool:
         return all(map(is_constant, parts))
     if isinstance(value, slice):
         return is_constant((value.start, value.stop, value.step))
-    is_compilers = type(value).__module__.startswith("fastbandit.compiler.") and not isinstance(value, words.Word)
+    is_compilers = type(value).__module__.startswith("fastbandit.compiler.") and not isinstance(
+        value, words.Word | Namespace
+    )
     return not (is_compilers or isinstance(value, Value | AnyArray | Instance | Maybe | OneOf | Span))
 
 

@@ -149,6 +149,10 @@ def sources(array: AnyArray) -> tuple[tuple[Stored, bool], ...]:
     return ((array, True),) if isinstance(array, Stored) else array.reads  # type: ignore[attr-defined]
 
 
+def storages_of(array: AnyArray) -> frozenset[Storage]:
+    return frozenset(storage for source, _ in sources(array) for storage, _ in source.roots)
+
+
 def viewed(
     t: Translator, array: AnyArray, shape: Place, origin: Callable[[Place], Place], *, in_place: bool = False
 ) -> Computed:
@@ -301,7 +305,6 @@ def elementwise(t: Translator, function: Callable[..., Any], *arguments: Any) ->
 
 def _overlaps(target: Stored, value: AnyArray) -> bool:
     """Whether writing the target, in order, could change an element of the value before it is read."""
-    written = {storage for storage, _ in target.roots}
 
     def is_target(source: Stored) -> bool:
         layouts = zip((source.offset, *source.strides), (target.offset, *target.strides), strict=False)
@@ -312,7 +315,7 @@ def _overlaps(target: Stored, value: AnyArray) -> bool:
         )
 
     return any(
-        written & {storage for storage, _ in source.roots} and not (same and is_target(source))
+        storages_of(target) & storages_of(source) and not (same and is_target(source))
         for source, same in sources(value)
     )
 

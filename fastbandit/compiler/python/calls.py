@@ -87,18 +87,10 @@ def _zip(t: Translator, *iterables: Any, strict: bool = False) -> Iterator:
             return arrays.same_shape(t, (a,), (b,))[0]
         return t.code.select(t.code.compute(operator.lt, a, b), a, b)
 
-    length, storage = (
-        reduce(shorter, (column.length for column in indexed)),
-        next((c.storage for c in indexed if c.storage), None),
-    )
-    return Iterator(
-        Indexed(
-            length,
-            lambda n: tuple(column.item(n) for column in indexed),
-            all(c.may_be_endless for c in indexed),
-            storage,
-        )
-    )
+    length = reduce(shorter, (column.length for column in indexed))
+    may_be_endless = all(column.may_be_endless for column in indexed)
+    storages = frozenset().union(*(column.storages for column in indexed))
+    return Iterator(Indexed(length, lambda n: tuple(column.item(n) for column in indexed), may_be_endless, storages))
 
 
 def _enumerate(t: Translator, iterable: Any, start: Any = 0) -> Iterator:

@@ -236,10 +236,10 @@ def _iterate(t: Translator, items: Any) -> Any:
     array = arrays.as_array(t, items)
     if len(array.shape) > 1:
         rows = arrays.stored(t, array)
-        return Indexed(array.shape[0], lambda number: subscripts.row(t, rows, number))
+        return Indexed(array.shape[0], lambda number: subscripts.row(t, rows, number), False, arrays.storages_of(rows))
     is_endless = isinstance(items, Span | range) and not getattr(items.stop, "is_length", False)
     return Indexed(
-        array.shape[0], lambda number: arrays.read(t, array, (number,)), is_endless, getattr(items, "storage", None)
+        array.shape[0], lambda number: arrays.read(t, array, (number,)), is_endless, arrays.storages_of(array)
     )
 
 

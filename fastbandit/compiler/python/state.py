@@ -135,25 +135,23 @@ def _set_number(t: Translator, owner: Instance, name: str, value: Any, is_at_sta
 
 def _retire(t: Translator, storages: set[Storage], source: AnyArray, home: Home | LateHome) -> None:
     """Put the other names of these arrays out of date, except that the source's own now means the attribute."""
-    for frame in t.frames:
-        variables = t.scope if frame is t.frame else frame.suspended or {}
-        held = {storage for value in variables.values() for array in arrays_in(value) for storage, _ in array.roots}
-        if (
-            frame.rules is Rules.USER
-            and home.storage in held
-            and any(other.loops for other in t.frames if other.rules is Rules.USER)
-        ):
+    frames = [frame for frame in t.frames if frame.rules is Rules.USER]
+    is_in_a_loop = bool(t.flow.steps) and t.flow.steps[-1].born > frames[0].born
+    if is_in_a_loop:  # its earlier lines, which are already emitted, would read the old names in the next step
+        values = (x for frame in frames for x in (t.scope if frame is t.frame else frame.suspended or {}).values())
+        held = t.looped_over.union(*(arrays.storages_of(array) for x in values for array in arrays_in(x)))
+        if any(storage.born < t.flow.steps[-1].born for storage in held & storages):
             raise Unsupported("an array under an old name, in a loop that replaces it")
     for storage in storages:
         storage.version += 1
-    if not t.frame.loops:
+    if not is_in_a_loop:
         now = home.read()
         t.scope.update({name: getattr(now, "value", now) for name, value in t.scope.items() if value is source})
 
 
 def _set_array(t: Translator, owner: Instance, name: str, value: AnyArray, is_at_start: bool) -> None:
     known, roots = owner.fields.get(name, UNSET), {storage for storage, _ in getattr(value, "roots", ())}
-    if getattr(value, "whole_of", None) is known:
+    if known is not None and getattr(value, "whole_of", None) is known:
         return  # as after self.x *= 2
     if isinstance(value, Stored) and (value.read_only or not all(storage.is_scratch for storage in roots)):
         if known is UNSET and is_at_start and value.shared and _key(owner, name) not in t.report.guesses:

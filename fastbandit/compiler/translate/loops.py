@@ -54,11 +54,11 @@ def for_each(t: "Translator", items: Any, key: Hashable, carried: Sequence[str],
         def indexed_step(number: Any, end: Join | None) -> None:
             if items.may_be_endless:
                 let_stop(t)
-            t.looped_over.append(items.storage)
+            outer, t.looped_over = t.looped_over, t.looped_over | items.storages
             try:
                 step(items.item(number), end)
             finally:
-                t.looped_over.pop()
+                t.looped_over = outer
 
         count(t, Span(0, items.length), key, carried, indexed_step)
     elif isinstance(items, Generator):

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fastbandit.compiler.emit.arrays import Storage
 from fastbandit.compiler.emit.flow import Join, Variables
 from fastbandit.compiler.emit.patterns import Rules
+from fastbandit.compiler.emit.values import clock
 
 if TYPE_CHECKING:
     from fastbandit.compiler.translate.translator import Translator
@@ -24,7 +26,7 @@ class Indexed:
     length: Any
     item: Callable[[Any], Any]
     may_be_endless: bool = False
-    storage: Any = None  # of a list that could grow meanwhile
+    storages: frozenset[Storage] = frozenset()  # what the items are read from
 
 
 class Dialect(NamedTuple):
@@ -57,6 +59,7 @@ class Frame:
     loops: list[tuple[Join, Join | None]] = field(default_factory=list)  # where `break` and `continue` lead
     suspended: Variables | None = None  # its variables while it waits for a call
     has_returned: bool = False
+    born: int = field(default_factory=clock)
 
     @property
     def place(self) -> str:

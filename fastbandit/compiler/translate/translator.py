@@ -57,7 +57,7 @@ class Translator:
         self.frames: list[Frame] = []
         self.path: tuple[Any, ...] = ()  # the calls and unrolled steps that led here
         self.check_stop: Any = None
-        self.looped_over: list[Any] = []  # the storage of each list that a running loop reads
+        self.looped_over: frozenset[Any] = frozenset()  # the storages that the running loops take their items from
         self.tables: dict[int, Any] = {}  # by the id of the constant that each stands for
 
     @property
@@ -133,7 +133,7 @@ class Translator:
 
     def _call_function(self, function: FunctionType, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if (tree := syntax_tree(function)) is None:
-            raise Unsupported(f"{function.__name__}, for which Python has no source")
+            raise Unsupported(f"{function.__name__}, which is too intricate to compile unless it stands in a file")
         in_python = function.__globals__.get("IN_PYTHON_DIALECT")
         rules = Rules.USER if is_frozen(function) else Rules.LIBRARY if in_python else Rules.MACHINE
         return self._inline(Frame(function, tree, rules), _signature(function), arguments, keywords)
