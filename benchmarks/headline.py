@@ -71,7 +71,7 @@ def start_up():
 def cold_compile():
     table("Cold compile", "policy", "seconds", "target", "")
     for policy in chosen(POLICIES):
-        row(policy, *at_most(processes.cold_compile(policy), 5))
+        row(policy, *at_most(processes.cold_compile(repr(policy)), 5))
 
 
 def add_options(parser):

@@ -73,6 +73,14 @@ def product_nanoseconds(arms, policy, horizon=10_000, **options):
     return took / (replications * horizon) * 1e9
 
 
+def twin_nanoseconds(arms, policy, horizon=10_000):
+    """Cost of a replication-round in the scalar Numba loop of a rule."""
+    from tests import naive
+
+    took, replications = fitted(lambda count: naive.play(policy, arms, horizon, count))
+    return took / (replications * horizon) * 1e9
+
+
 def table(title, *columns):
     print(f"\n### {title}\n")
     row(*columns)

@@ -111,7 +111,17 @@ class median_of_recent:
         return rng.argmax(recent + rng.random(run.n_arms) / 2)
 
 
+def renames_and_rebinds(arm, run, c=2.0):
+    n, m = arm.pulls, arm.mean
+    k = arm.pulls
+    first = math.log(1 + k) ** c
+    c, k = c / run.t, k + run.t
+    return m + math.log(2 + k) * c / first + (math.log(n - 5) / run.t if n > 5 else 0.0) + 1 / math.log(1 + n)
+
+
 COMPILED = [
+    renames_and_rebinds,
+    lambda arm, run: arm.mean + math.sqrt(math.log2(run.t) / 2 ** math.floor(math.log2(arm.pulls))),
     best_starts_as_none,
     first_nan_wins,
     any_stops_early,

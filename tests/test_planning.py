@@ -57,3 +57,16 @@ def test_a_trace_is_the_run_that_simulate_played_or_is_refused():
     assert leaps.regret.iloc[-1] == result.final.regret[17]
     assert np.all(np.diff(leaps.t) > 0)
     assert leaps.reward.sum() == pytest.approx(0.9e6, rel=0.01)
+
+
+def test_a_dry_run_sees_that_a_users_loop_is_slow():
+    def laborious(arm, run, steps=1):
+        x = arm.mean
+        for _ in range(steps):
+            x = math.sqrt(x + 1)
+        return x + run.t / arm.pulls
+
+    policies = [fb.index_policy(laborious)(steps=steps) for steps in (1, 10**5)]
+    study = fb.Study(instances=[ARMS], policies=policies, horizon=10**4, replications=1000)
+    quick, slow = study.dry_run().cells.core_seconds
+    assert slow > 100 * quick

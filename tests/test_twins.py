@@ -6,7 +6,7 @@ import pytest
 import fastbandit as fb
 from fastbandit import rewards
 from fastbandit.policies import CATALOGUE
-from tests import naive
+from tests import first_attempts, naive
 from tests.agreement import STANDARD_ERRORS, assert_same_law, simulate
 
 ARMS = {
@@ -111,6 +111,15 @@ def test_agrees_with_twin(policy, family):
     assert_agrees_with_twin(
         policy, policy, arms | {"means": arms["means"][:2]} if policy == "etc_known_means" else arms
     )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::fastbandit.SlowPolicyWarning", "ignore:.*betaincinv")
+@pytest.mark.parametrize("name", first_attempts.POLICIES)
+def test_a_first_attempt_agrees_with_its_twin(name):
+    arms = {"family": "bernoulli", "means": [0.3, 0.8, 0.7, 0.1]}
+    result = simulate(arms, first_attempts.POLICIES[name], 400, 3000, keep_final=True)
+    assert_same_law(result.final["regret"].to_numpy(), naive.regrets(f"attempt_{name}", arms, 400, 1500))
 
 
 @pytest.mark.parametrize("policy", ["ucb1", "klucb", "thompson", "epsilon_greedy"])

@@ -2,6 +2,7 @@
 
 TWO_ARMS = (0.9, 0.8)
 TEN_ARMS = (0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01)
+SHORTER_HORIZONS = {"gittins": 500}  # the limit of its table
 
 
 def bernoulli(means):

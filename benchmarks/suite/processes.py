@@ -25,11 +25,12 @@ def run_command(policy, means, horizon, replications, *options):
         command_line("run", "--policy", policy, *job, "--out", folder, *options)
 
 
-def cold_compile(policy, engine="lockstep"):
-    """Seconds for a first tiny run with an empty kernel cache, imports excluded."""
+def cold_compile(policy, engine="lockstep", imports=""):
+    """Seconds for a first tiny run with an empty kernel cache, imports excluded. `policy` is an expression."""
     code = f"""
 import time, fastbandit as fb
-simulate, arms, policy = fb.simulate, fb.Bernoulli([0.9, 0.8]), fb.{policy}
+{imports}
+simulate, arms, policy = fb.simulate, fb.Bernoulli([0.9, 0.8]), {policy}
 start = time.perf_counter()
 simulate(arms, policy, horizon=100, replications=16, engine={engine!r})
 print(time.perf_counter() - start)

@@ -6,7 +6,7 @@ import fastbandit as fb
 from fastbandit.rewards import arms_from_dict
 
 from . import processes
-from .instances import FAMILIES, TEN_ARMS, TWO_ARMS, arms_for, bernoulli
+from .instances import FAMILIES, SHORTER_HORIZONS, TEN_ARMS, TWO_ARMS, arms_for, bernoulli
 
 LEAPING = (
     *("uniform", "etc", "greedy", "epsilon_greedy", "epsilon_n_greedy", "ucb", "ucb1", "ucb_delta", "moss"),
@@ -17,7 +17,7 @@ POLICIES = (
     *LEAPING,
     *("etc_known_means", "ucb_tuned", "ucb_v", "ucb2", "moss_anytime", "ocucb", "adaucb", "klucb_plus_plus", "dmed"),
     *("bayes_ucb", "softmax", "gradient_bandit", "exp3", "tsallis_inf", "successive_elimination", "polya_urn"),
-    "perturbed_history",
+    *("perturbed_history", "kl_ms", "npts", "giro", "besa", "ssmc", "sda", "gittins"),
 )
 
 
@@ -59,11 +59,11 @@ def _warm(call):
 
 
 def _cold(policy, engine):
-    return lambda folder: partial(processes.cold_compile, policy, engine)
+    return lambda folder: partial(processes.cold_compile, repr(policy), engine)
 
 
 SECONDS = {
-    **{f"policy/{name}": _simulation(arms_for(name), name) for name in POLICIES},
+    **{f"policy/{name}": _simulation(arms_for(name), name, SHORTER_HORIZONS.get(name, 2000)) for name in POLICIES},
     **{f"family/{name}": _simulation(arms, "thompson", replications=512) for name, arms in FAMILIES.items()},
     **{f"leap/{name}": _simulation(bernoulli(TWO_ARMS), name, 10**9, 16, "leap") for name in LEAPING},
     "leap/gaussian": _simulation(FAMILIES["gaussian"], "thompson", 10**9, 16, "leap"),

@@ -148,7 +148,7 @@ def log2(x: Any) -> Any:
 
 
 def _is_nearly_round(x: Any) -> Any:
-    """Whether a float64 is within a few last bits of a short number, such as 8 or 0.125, which may be the true value."""
+    """Whether a float64 is within a few last bits of a short number, such as 8 or 0.125, which may be exact."""
     return ((bits(x) + 8) & (2**24 - 1)) < 16
 
 
@@ -235,9 +235,10 @@ def whole_power(x: Any, n: Any) -> Any:
     """x ** n for a whole float64 n, by squaring: exact wherever the result fits in 53 bits."""
     if is_constant(x) and x == 2:
         return times_two_to(np.float64(1.0), min(max(np.float64(n), -2000.0), 2000.0))
-    result, square, left = np.float64(1.0), np.float64(x), abs(np.float64(n))
+    result: Any = np.float64(1.0)
+    square, left = np.float64(x), abs(np.float64(n))
     while left > 0:
-        half = math.floor(0.5 * left)
+        half: Any = math.floor(0.5 * left)
         result, square, left = np.where(left > 2 * half, result * square, result), square * square, half
     return np.where(n < 0, 1 / result, result)
 

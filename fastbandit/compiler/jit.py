@@ -80,10 +80,3 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
         return compiled[0](*arguments)
 
     return call
-
-
-def jit_checked(function: Callable[..., Any]) -> Any:
-    """A user's function as a Numba dispatcher that checks array bounds."""
-    import numba
-
-    return numba.njit(boundscheck=True, no_cpython_wrapper=True, **_FLAGS)(function)

@@ -13,11 +13,12 @@ from fastbandit.compiler.machine import primitives
 from fastbandit.compiler.machine.dialect import MACHINE
 from fastbandit.compiler.python import making
 from fastbandit.compiler.python.dialect import PYTHON
+from fastbandit.compiler.translate import parts
 from fastbandit.compiler.translate.things import Report, Retry
 from fastbandit.compiler.translate.translator import Translator
 from fastbandit.compiler.words import Layout, Unsupported
 
-_WORDS = primitives.WORDS | making.WORDS
+_WORDS = primitives.WORDS | making.WORDS | parts.WORDS
 _MOST_RETRIES = 200
 
 

@@ -110,6 +110,9 @@ as_length = Word("as_length(n): n, which is known to be the length of some array
 exact = Word("exact(x): a float that is the same in either precision")
 table = Word("table(array, start, shape, dtype): part of a flat array, as a read-only NumPy array")
 provide = Word("provide(constant, table): read this NumPy array from that table")
+costly_parts = Word("costly_parts(f, x, fixed): those of f(x, ..., **fixed) that its other arguments do not change")
+work_out = Word("work_out(f, part, x, fixed): the value of one of those parts")
+call_given = Word("call_given(pairs, f, ...): the call, with these pairs of a part and its value")
 
 # For code in the Python dialect.
 each = Word("each(f, size, *arrays): f of each element in order, broadcast to `size` or else to one another", _each)

@@ -10,6 +10,8 @@ import numpy as np
 
 from fastbandit.compiler.elementary import inverse_root
 from fastbandit.compiler.words import (
+    call_given,
+    costly_parts,
     fma,
     in_lane,
     is_varying,
@@ -21,6 +23,7 @@ from fastbandit.compiler.words import (
     uniform_variable,
     width,
     with_inverse_root,
+    work_out,
 )
 from fastbandit.engines import signals
 from fastbandit.engines.bandit import Bandit
@@ -45,13 +48,12 @@ def _show(bandit: Bandit, arm: Arm, run: Run, index: Any) -> Any:
     return bandit.exchange.show((INDEX, index, run.t, run.best_mean), columns)
 
 
-def index_of(bandit: Bandit, arm: Arm, run: Run) -> Any:
+def index_of(bandit: Bandit, arm: Arm, run: Run, parts: tuple[Any, ...] = ()) -> Any:
     program = bandit.program
     if program.is_interpreted:
         return _show(bandit, arm, run, None)
-    index = program.code.functions["rule"](
-        arm, run, *((bandit.rng,) if program.form.takes_rng else ()), **bandit.parameters
-    )
+    rng = (bandit.rng,) if program.form.takes_rng else ()
+    index = call_given(parts, program.code.functions["rule"], arm, run, *rng, **bandit.parameters)
     if program.kind == "index":
         index = as_result(index, "rule")
     if program.is_users and bandit.exchange.is_open:
@@ -59,9 +61,9 @@ def index_of(bandit: Bandit, arm: Arm, run: Run) -> Any:
     return index
 
 
-def checked_index(bandit: Bandit, k: Any, arm: Arm, run: Run, unkept: tuple[Any, ...] = ()) -> Any:
+def checked_index(bandit: Bandit, k: Any, arm: Arm, run: Run, unkept: tuple[Any, ...] = (), parts: Any = ()) -> Any:
     """`unkept` holds the arm's counts if they are newer than the bandit's, for the report of a NaN."""
-    index = spread(real(index_of(bandit, arm, run)))
+    index = spread(real(index_of(bandit, arm, run, parts)))
     if rarely(index != index):
         if unkept:
             bandit.keep(k, unkept)
@@ -73,10 +75,11 @@ class AnyIndex:
     """Each arm keeps its mean and 1 / sqrt(N), and the rest of the index is worked out in full."""
 
     n_terms = 2
+    parts: tuple[Any, ...] = ()
 
-    def __init__(self, bandit: Bandit) -> None:
+    def __init__(self, bandit: Bandit, more_terms: tuple[Any, ...] = ()) -> None:
         self.bandit = bandit
-        self.tables = tuple(rows(bandit.n_arms) for _ in range(self.n_terms))
+        self.tables = tuple(rows(bandit.n_arms, dtype) for dtype in (None,) * self.n_terms + more_terms)
         if bandit.program.is_interpreted:
             bandit.exchange.show((BEGIN, None, None, None, bandit.replication), ())
 
@@ -91,7 +94,22 @@ class AnyIndex:
     def score(self, k: int, shared: Any) -> Any:
         row = self.bandit.row(k)
         counts = (with_inverse_root(row[0], self.tables[1][k]), *row[1:])
-        return checked_index(self.bandit, k, self.bandit.view(k, counts, self.tables[0][k]), shared)
+        parts = tuple((part, table[k]) for part, table in zip(self.parts, self.tables[2:], strict=True))
+        return checked_index(self.bandit, k, self.bandit.view(k, counts, self.tables[0][k]), shared, (), parts)
+
+
+class UsersIndex(AnyIndex):
+    """Each arm also keeps those costly parts of the formula that read nothing but the arm, such as ln N."""
+
+    def __init__(self, bandit: Bandit) -> None:
+        self.rule = bandit.program.code.functions["rule"]
+        self.parts = costly_parts(self.rule, bandit.view(0, bandit.row(0)), bandit.parameters)
+        AnyIndex.__init__(self, bandit, tuple(part.dtype for part in self.parts))
+
+    def terms(self, k: Any, counts: tuple[Any, ...], t: Any) -> tuple[Any, ...]:
+        arm = self.bandit.view(k, counts)
+        values = tuple(work_out(self.rule, part, arm, self.bandit.parameters) for part in self.parts)
+        return (*AnyIndex.terms(self, k, counts, t), *values)
 
 
 class TimelessIndex(AnyIndex):
@@ -185,4 +203,6 @@ def keeper_of(program: Program, single: bool) -> type[AnyIndex]:
         return BonusIndex
     if program.shape == "kl" and single:
         return KLIndex
-    return AnyIndex if program.reads_time or program.reads_best or program.form.takes_rng else TimelessIndex
+    if not (program.reads_time or program.reads_best or program.form.takes_rng):
+        return TimelessIndex
+    return UsersIndex if program.is_users else AnyIndex

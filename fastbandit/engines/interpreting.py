@@ -48,13 +48,9 @@ def _whole(index: Any) -> Any:
 
 
 def _as_numpy(value: Any) -> Any:
-    return (
-        tuple(map(_as_numpy, value))
-        if isinstance(value, tuple)
-        else np.float64(value)
-        if isinstance(value, float)
-        else value
-    )
+    if isinstance(value, tuple):
+        return tuple(map(_as_numpy, value))
+    return np.float64(value) if isinstance(value, float) else value
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -88,9 +84,9 @@ class Interpreter:
         for name, (per_arm, initial) in definition.state.items():
             vars(self._own)[name] = np.full(self._n_arms, initial).view(_PerArm) if per_arm else np.float64(initial)
         self._history = [np.empty(16) for _ in range(self._n_arms)]
-        *columns, true_mean = (column.view(_PerArm) for column in self._columns[:5])
+        pulls, total, mean, variance, true_mean = (column.view(_PerArm) for column in self._columns[:5])
         self._arms = views.Arms(
-            *columns, true_mean if definition.oracle else None, list(map(_read_only, self._history))
+            pulls, total, mean, variance, true_mean if definition.oracle else None, list(map(_read_only, self._history))
         )
         self._run.t, self._run.best_mean = np.float64(0), -np.float64(np.inf)
         if "start" in definition.functions:

@@ -163,9 +163,9 @@ class Job:
         interpreter = self.interpreter() if self.engine == "python" else None
         exchange = interpreter.array if interpreter else tape
         inputs = inputs_of(self.arms, self.horizon, self.numbers, self.seed, start, count, shared, exchange)
-        with signals.explained(shared, self.policy.label, self.arms.n_arms):
-            with in_cpython(self.policy) if interpreter else nullcontext():
-                kernel((*inputs, *others))
+        in_python = in_cpython(self.policy) if interpreter else nullcontext()
+        with signals.explained(shared, self.policy.label, self.arms.n_arms), in_python:
+            kernel((*inputs, *others))
 
     def check_against_cpython(self) -> None:
         """Once for each compiled kernel."""

@@ -76,5 +76,5 @@ def judge(policy: Policy, new_interpreter: Callable[[], Interpreter], tape: np.n
     raise PolicyError(
         f"{policy.label} does not compute what Python does: at t = {records[end - 1, T]:.0f} {what} "
         f"{compiled[end - 1]:.12g} when compiled, and {answers[end - 1]:.12g} in CPython. "
-        'engine="python" runs it as written. Unless it hinges on the last bit of a function, please report this as a bug'
+        'engine="python" runs it as written. Unless it hinges on a last bit of rounding, please report this as a bug'
     )

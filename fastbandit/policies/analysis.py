@@ -105,7 +105,8 @@ def _play_general(form: Form, numbers: Array) -> None:
 def _check_fit_for_cpython(code: Snapshot, obstacle: Unsupported) -> None:
     for library in sorted(code.libraries - PURE_LIBRARIES):
         raise PolicyError(
-            f'{obstacle.place}: {obstacle} is not compiled, and {library} may not repeat its results; engine="python" runs it'
+            f"{obstacle.place}: {obstacle} is not compiled, and {library} may not repeat its results; "
+            'engine="python" runs it'
         )
 
 

@@ -131,7 +131,7 @@ def policy(cls: Any = None, /, *, oracle: bool = False, **traits: Any) -> Any:
         members |= {
             name: member for name, member in vars(base).items() if not name.startswith("__") or name == "__init__"
         }
-    functions = {
+    functions: dict[str, Any] = {
         name: member for name, member in members.items() if isinstance(member, FunctionType | property | staticmethod)
     }
     if "__init__" in functions:

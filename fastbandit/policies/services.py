@@ -40,10 +40,8 @@ def _ask_model(model: type, question: str, constants: Array, numbers: Array, out
 
 @cache
 def _kernel(function: Callable[..., None], first_type: type, *constants: Any) -> Callable[..., None]:
-    arrays, key = (
-        (np.zeros(1, first_type), np.zeros(1), np.zeros(1)),
-        [getattr(x, "__qualname__", x) for x in constants],
-    )
+    arrays: tuple[np.ndarray, ...] = (np.zeros(1, first_type), np.zeros(1), np.zeros(1))
+    key = [getattr(x, "__qualname__", x) for x in constants]
     began = time.perf_counter()
     kernel = compile_kernel(function, Layout(1, np.float64, 1), constants, arrays, repr(key))
     _seconds.append(time.perf_counter() - began)
@@ -76,12 +74,11 @@ class ServedModel:
         self._arms = arms
 
     def _ask(self, question: str, x: float, y: float, z: float = 0.0) -> np.float64:
-        if self._arms.model is None:
+        model: Any = self._arms.model
+        if model is None:
             raise PolicyError("the divergence and the posterior hold for rewards in [0, 1], which these are not")
         out = np.zeros(1)
-        _kernel(_ask_model, float, self._arms.model, question)(
-            (self._arms.kernel_inputs[1], np.array([x, y, z], float), out)
-        )
+        _kernel(_ask_model, float, model, question)((self._arms.kernel_inputs[1], np.array([x, y, z], float), out))
         return out[0]
 
     def kl(self, p: float, q: float) -> np.float64:

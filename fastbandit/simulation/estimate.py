@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fastbandit.engines import Job, Monitor, Stopped
 from fastbandit.engines.pilot import leap_steps
 from fastbandit.execution.blocks import Order
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TIMED_SECONDS = 0.03
+_PATIENT_SECONDS = (_TIMED_SECONDS, 0.3, 3.0)  # for code that the cost model knows nothing of
+_MOST_PARAMETERS = 32  # any of which may set the length of a loop
 _TIMED_INSTANCES = 256
 _SECONDS_PER_CELL = 0.0007  # planning, tables and saving
 # Typical sizes after compression.
@@ -50,19 +54,27 @@ def _played(order: Order) -> int:
     return math.ceil(order.replications / order.job.layout.width) * order.job.layout.width
 
 
-def _slowness(job: Job) -> float:
-    """The time that the start of a block takes here, over the cost model's."""
+def _sample(job: Job, limit: float) -> tuple[float, float]:
+    """The seconds that a block ran for, and the replications that it got through."""
     monitor, count = Monitor(), job.block_size
-    timer = threading.Timer(_TIMED_SECONDS, monitor.stop)
+    timer = threading.Timer(limit, monitor.stop)
     timer.start()
     began, done = time.perf_counter(), 0.0
     with suppress(Stopped):
         done = bool(interruptibly(lambda: job.run(0, count, monitor), monitor.stop))
-    seconds, done = time.perf_counter() - began, done or monitor.fraction
     timer.cancel()
-    if done * count < job.layout.width and (job.engine == "leap" or done * job.horizon < 4 * job.arms.n_arms):
-        return 1.0  # it has seen only the opening, which is unlike the rest
-    return seconds / (done * count * job.seconds_per_replication)
+    return time.perf_counter() - began, (done or monitor.fraction) * count
+
+
+def _slowness(job: Job) -> float:
+    """The time that the start of a block takes here, over the cost model's."""
+    # The opening is unlike the rest, so a sample must get past it.
+    opening = job.layout.width * (1 if job.engine == "leap" else min(4 * job.arms.n_arms / job.horizon, 1))
+    for limit in _PATIENT_SECONDS if not job.policy.builtin or job.engine == "python" else (_TIMED_SECONDS,):
+        seconds, done = _sample(job, limit)
+        if done >= opening:
+            return seconds / (done * job.seconds_per_replication)
+    return max(seconds / (opening * job.seconds_per_replication), 1.0)
 
 
 class _Stopwatch:
@@ -77,7 +89,8 @@ class _Stopwatch:
             sample = (job.seed, min(count, _TIMED_INSTANCES)) if job.arms.means is None else ()
             steps = leap_steps(job.arms, job.policy, job.horizon, math.inf, *sample)
             return count * steps.seconds_each * (steps.total + len(job.checkpoints))
-        sizes = (job.arms.n_arms, job.horizon, len(job.checkpoints))
+        loop_lengths = () if job.policy.builtin else np.nan_to_num(np.abs(job.numbers[:_MOST_PARAMETERS])) + 1
+        sizes = (job.arms.n_arms, job.horizon, len(job.checkpoints), *loop_lengths)
         sort = (job.program, job.layout, *(int(math.log(size, 4)) for size in sizes), job.arms.to_dict().get("steps"))
         if sort not in self._slowness:
             self._slowness[sort] = _slowness(job)

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from . import gittins, histories, indexes, posteriors, schedules, weights
+from . import attempts, gittins, histories, indexes, posteriors, schedules, weights
 from .families import instance
 from .loop import ARM, RUN, compile_loop
 
@@ -19,7 +19,8 @@ POLICIES = {twin.__name__: twin for module in _MODULES for twin in module.TWINS}
 @cache
 def _compiled(spelling, family):
     call = ast.parse(spelling if "(" in spelling else f"{spelling}()", mode="eval").body
-    rule = POLICIES[call.func.id](family, **{word.arg: ast.literal_eval(word.value) for word in call.keywords})
+    twin = (POLICIES | attempts.TWINS)[call.func.id]
+    rule = twin(family, **{word.arg: ast.literal_eval(word.value) for word in call.keywords})
     return rule, compile_loop(rule, family.draw)
 
 

@@ -9,7 +9,7 @@ from scipy.special import cython_special
 from .loop import Rule, jit, largest
 
 
-def _special(name, arguments):
+def special(name, arguments):
     """SciPy's compiled special function, in its float64 form."""
     form = f"double ({'double, ' * arguments}int"
     capsules = cython_special.__pyx_capi__
@@ -59,8 +59,8 @@ def thompson(family, prior=None):
 
 
 def bayes_ucb(family, c=0):
-    beta, normal = _special("betaincinv", 3), _special("ndtri", 1)
-    gamma, sigma = _special("gammaincinv", 2), family.sigma
+    beta, normal = special("betaincinv", 3), special("ndtri", 1)
+    gamma, sigma = special("gammaincinv", 2), family.sigma
     quantile = jit(
         {
             "gaussian": lambda arm, level: arm.mean + sigma * normal(level) / arm.pulls**0.5,

@@ -35,11 +35,13 @@ EXPRESSIONS = {
         {f} + {f} ; {f} - {f} ; {f} * {f} ; {f} / (1 + abs({f})) ; -{f} ; {f} + {i} ; {i} / 4 ; {f} * {b} ; {f} ** 2
         np.divide({f}, {f}) ; {f} % 1.5 ; {f} // 0.75 ; {f} % -2 ; {f} if {b} else {f} ; {f} if {b} else {i} * 1.0
         min({f}, {f}) ; max({f}, {f}, {f}) ; math.sqrt(abs({f})) ; float({i}) ; float({b}) ; math.fabs({f})
-        {f} or {f} ; {f} and {f} ; {n} or 0.25 ; or_half({n}) ; np.floor({f}) ; np.ceil({f}) ; np.rint({f}) ; np.trunc({f})
+        {f} or {f} ; {f} and {f} ; {n} or 0.25 ; or_half({n}) ; np.floor({f}) ; np.ceil({f}) ; np.rint({f})
+        np.trunc({f})
         np.maximum({f}, {f}) ; np.minimum({f}, {i}) ; np.clip({f}, -2, 3) ; np.sign({f}) ; np.round({f}, 1)
         {A}[{k}] ; {A}.sum() ; {A}.max() ; np.min({A}) ; {A}.mean() ; np.median({A}) ; np.prod({A}) ; np.ptp({A})
         {V}.sum() ; np.append({V}, 1.0).max() ; np.median(np.append({V}, {f})) ; max({V}, default=0.5) ; np.nansum({A})
-        max({A}) ; min({L}) ; {L}[-1] ; sorted({L})[0] ; GRID[{k}, {i} % 3] ; GRID[{k}][1] ; STEPS[{i} % 3] ; OPTIONS["c"]
+        max({A}) ; min({L}) ; {L}[-1] ; sorted({L})[0] ; GRID[{k}, {i} % 3] ; GRID[{k}][1] ; STEPS[{i} % 3]
+        OPTIONS["c"]
         max(x * 2 for x in {A}) ; min((x for x in {A} if x > 0.5), default=2.0) ; max({A}, key=lambda x: -abs(x - 1))
         (lambda x, y=2: x * y)({f}) ; pair({f}, {i})[0] ; np.outer({A}, {A})[{k}, {k}] ; np.where({b}, {f}, {i}) + 0.0
         rng.random() ; rng.uniform(-1, 2) ; rng.normal(1, 2) ; rng.beta(1 + arms.total[0], 2) ; rng.choice({A}, 2)[1]
@@ -93,7 +95,8 @@ EXPRESSIONS = {
         np.array([x + 1 for x in {A}]) ; np.array([{f} + k for k in range(run.n_arms)]) ; GRID[:, {i} % 3]
         np.array([1.0, {f}, {i}, 0.5, {f}]) ; np.concatenate(({A}[2:], {A}[:2])) ; np.linspace(0, 2, run.n_arms)
         ({A}[:, None] * GRID).sum(axis=1) ; np.outer({A}, {A}).max(axis=0) ; np.eye(run.n_arms)[{k}] ; np.square({A})
-        np.append(np.delete({A}, {k}), {f}) ; np.append(np.diff({A}), 0.0) ; np.flip({A}) ; GRID.T[1] ; or_ones({N}) ; np.diag(np.diag({A})) ; self.twice({A})
+        np.append(np.delete({A}, {k}), {f}) ; np.append(np.diff({A}), 0.0) ; np.flip({A}) ; GRID.T[1] ; or_ones({N})
+        np.diag(np.diag({A})) ; self.twice({A})
         rng.random(run.n_arms) ; rng.normal(small({A}), 1) ; rng.permutation({A}) ; rng.gamma(1 + arms.pulls)
     """)
     + _rounded("np.exp(small({A}))", "np.log(1 + arms.pulls)", "special.softmax(small({A}))", "rng.dirichlet(WEIGHTS)")
@@ -124,7 +127,7 @@ STATEMENTS = _lines("""
     @A[1:] = {A}[:-1] ; @A[{i} :] = 0 ; @A[::-1] += {A} ; @A[{I} % run.n_arms] = {A} ; @A.fill({f}) ; @A.sort()
     @A[0], @A[{k}] = {A}[{k}], {A}[0] ; bump(@A, {k}) ; @f = ({A} + 1)[0] + bump(@A, 0) ; rng.shuffle(@A)
     @I[{k}] = small({f}) ; @I += {M} ; @I[{k}] += 1 ; @I = {I} % 9 ; @M[{k}] = {b} ; @M &= {M} ; @L[0] = {f} ; @L = {L}
-    @A = @A ; @A = @A[::-1] ; @N = {A} * 1 ; @N = None ; @N = or_ones(@N) + 1
+    @A[{k}] -= SCALE ; @A[{k}] += 1 ; @A = @A ; @A = @A[::-1] ; @N = {A} * 1 ; @N = None ; @N = or_ones(@N) + 1
 """)
 
 # For an index. An exact number is a count, and may decide a branch in either precision.
@@ -136,8 +139,10 @@ INDEX_LEAVES = {
 }
 INDEX_EXPRESSIONS = {
     "f": _lines("""
-        {f} + {f} ; {f} - {f} ; {f} * min(abs({f}), 2) ; {f} / (1 + abs({f})) ; {f} if {b} else {f} ; max({f}, {f}) ; -{f}
-        math.sqrt(1 + abs({f})) ; math.sqrt(c * math.log(run.t + 1) / arm.pulls) ; {f} / math.sqrt(arm.pulls) ; {f} / {i}
+        {f} + {f} ; {f} - {f} ; {f} * min(abs({f}), 2) ; {f} / (1 + abs({f})) ; {f} if {b} else {f} ; max({f}, {f})
+        -{f}
+        math.sqrt(1 + abs({f})) ; math.sqrt(c * math.log(run.t + 1) / arm.pulls) ; {f} / math.sqrt(arm.pulls)
+        {f} / {i}
         math.exp(-abs({f})) ; np.log(1 + abs({f})) ; (1 + abs({f})) ** 0.75 ; or_half({n}) ; special.ndtr({f})
         np.clip({f}, -1, 1) ; math.log2(1 + arm.pulls) ; {f} * {b} ; sum(x * arm.mean for x in STEPS)
     """),
@@ -148,5 +153,6 @@ INDEX_EXPRESSIONS = {
 # Each of these turns the rounding of float32 into a jump.
 INDEX_EDGES = _lines("""
     1.0 if arm.mean > run.best_mean - 1e-9 else 0.0 ; math.floor(arm.mean * arm.pulls + 1e-9) / arm.pulls
-    float(arm.mean < 1 / 3) ; (arm.mean + 1e-9 - arm.mean) and 1.0 ; (3 * arm.mean + 1e-9) % 1 ; round(arm.mean * 6 - 1e-9)
+    float(arm.mean < 1 / 3) ; (arm.mean + 1e-9 - arm.mean) and 1.0 ; (3 * arm.mean + 1e-9) % 1
+    round(arm.mean * 6 - 1e-9)
 """)

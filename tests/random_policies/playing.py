@@ -9,7 +9,19 @@ import numpy as np
 
 import fastbandit as fb
 from fastbandit.compiler import kernel
-from fastbandit.compiler.words import as_length, exact, lane, read_only, real, rows, store_lanes, width
+from fastbandit.compiler.words import (
+    as_length,
+    call_given,
+    costly_parts,
+    exact,
+    lane,
+    read_only,
+    real,
+    rows,
+    store_lanes,
+    width,
+    work_out,
+)
 from fastbandit.policies.analysis import analysed
 from fastbandit.policies.calling import own_object, unpack
 from fastbandit.policies.draws import Draws
@@ -69,7 +81,9 @@ def _play_lanes(form, model, numbers, sizes, played, rewards, statistics, out):
             run = Run(float(t + 1), float(sizes[1]), n_arms, max(columns[2]), model(numbers))
             if form.kind == "index":
                 seen = Arm(columns[2][arm], exact(columns[0][arm]), columns[1][arm], columns[3][arm], 0.0, None)
-                answer = form.code.functions["rule"](seen, run, **dict(parameters))
+                rule, fixed = form.code.functions["rule"], dict(parameters)
+                parts = tuple((part, work_out(rule, part, seen, fixed)) for part in costly_parts(rule, seen, fixed))
+                answer = call_given(parts, rule, seen, run, **fixed)
                 store_lanes(out, t * REPLICATIONS + first, np.float64(as_result(answer, "rule")))
             elif "update" in form.code.functions:
                 own.update(arm, real(rewards[t, own_lane]), arms, run, rng)
@@ -84,7 +98,7 @@ def compiled(policy, layout, has_avx512):
     form, numbers = policy.freeze().form(policy.parameters)
     out = np.full(ROUNDS * REPLICATIONS, NOT_REACHED)
     arrays = (numbers, np.array([N_ARMS, ROUNDS]), PLAYED, REWARDS, STATISTICS, out)
-    with open(__file__) as own, mock.patch.object(kernel, "has_avx512", lambda: has_avx512):
+    with open(__file__) as own, mock.patch.object(kernel, "has_avx512", return_value=has_avx512):
         key, constants = repr((form, form.places, has_avx512, own.read())), (form, _FAMILY.model)
         run = kernel.compile_kernel(_play_lanes, layout, constants, arrays, key, analysed(form).report)
     try:

@@ -33,7 +33,7 @@ def extreme(beats: Callable[..., Any], items: Any, *, key: Any = None, default: 
     found = False
     for item in items:
         score = item if key is None else key(item)
-        if not found or beats(score, top):  # noqa: F821  # type: ignore[has-type, used-before-def]
+        if not found or beats(score, top):  # noqa: F821  # type: ignore[has-type]
             best, top = item, score  # noqa: F841
         found = True
     if not found:

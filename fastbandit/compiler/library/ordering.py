@@ -65,7 +65,8 @@ def median(a: Any, axis: Any = None) -> Any:
 
 
 def _search(a: Any, value: Any, side: str) -> Any:
-    low, high = np.int64(0), np.int64(len(a))
+    low: Any = np.int64(0)
+    high: Any = np.int64(len(a))
     while low < high:
         middle = np.int64((low + high) / 2)
         x = a[middle]

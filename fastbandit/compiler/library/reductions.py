@@ -86,7 +86,8 @@ def ptp(a: Any) -> Any:
 
 def _place_of_extreme(a: Any, is_largest: bool) -> Any:
     """The first NaN wins, as in NumPy."""
-    best, place = _first(a), np.int64(0)
+    best = _first(a)
+    place: Any = np.int64(0)
     for number, x in enumerate(flat(a)):
         wins = (best == best) & (not (x <= best if is_largest else x >= best))
         best, place = np.where(wins, x, best), np.where(wins, number, place)

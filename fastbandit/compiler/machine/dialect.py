@@ -48,7 +48,7 @@ def _attribute(t: Translator, owner: Any, name: str) -> Any:
     return partial(found.__func__, found.__self__) if inspect.ismethod(found) else found
 
 
-def _is_picked(owner: Any, index: Any) -> bool:
+def is_picked(owner: Any, index: Any) -> bool:
     """Whether lanes ask for different rows of a table that is laid out for that."""
     if not isinstance(owner, Stored) or (owner.shared and not owner.spreads) or isinstance(index, tuple):
         return False
@@ -58,7 +58,7 @@ def _is_picked(owner: Any, index: Any) -> bool:
 def get_item(t: Translator, owner: Any, index: Any) -> Any:
     if not isinstance(owner, AnyArray):
         return owner[index]
-    if _is_picked(owner, index):
+    if is_picked(owner, index):
         return t.call(
             rowwise.pick, (owner,), t.code.cast(index, t.code.integer if t.code.has_wide_vectors else np.int32)
         )[0]
@@ -66,7 +66,7 @@ def get_item(t: Translator, owner: Any, index: Any) -> Any:
 
 
 def set_item(t: Translator, owner: Stored, index: Any, value: Any) -> None:
-    if _is_picked(owner, index):
+    if is_picked(owner, index):
         t.call(
             rowwise.put, (owner,), t.code.cast(index, t.code.integer if t.code.has_wide_vectors else np.int32), (value,)
         )
@@ -164,6 +164,7 @@ MACHINE = Dialect(
     attribute=_attribute,
     get_item=get_item,
     set_item=set_item,
+    change_item=lambda *_: False,
     call=_call,
     iterate=lambda t, x: Span(x.start, x.stop, x.step) if isinstance(x, range) else x,
     settle=lambda t, x: x,

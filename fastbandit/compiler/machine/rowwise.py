@@ -52,6 +52,16 @@ def put(tables: tuple[Rows, ...], index: Whole, values: tuple[Any, ...]) -> None
                     table[k] = value
 
 
+def add(table: Rows, index: Whole, value: Real) -> None:
+    """Add to row `index`."""
+    if _is_long(table):
+        scatter(table, index, gather(table, index) + value)
+    else:
+        for k in range(len(table)):
+            if often(index == k):
+                table[k] += value
+
+
 def total(table: Rows) -> Real:
     result = table[0]
     for k in range(1, len(table)):

@@ -206,7 +206,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{
         operation: lambda t, a, b, operation=operation: t.operate(operation, a, b)
         for operation in (operator.lt, operator.gt)
-    },  # type: ignore[misc]
+    },
     **_written_in(builtins, sys.modules["builtins"]),
     **_written_in(builtins, math),
     **{
@@ -270,10 +270,8 @@ def _of_scipy(function: Any) -> Callable[..., Any] | None:
 def method_of_a_library(method: MethodType) -> Any:
     """Such as `stats.norm.cdf`."""
     stats, law = sys.modules.get("scipy.stats"), getattr(method.__self__, "name", "")
-    if stats is not None and isinstance(law, str) and getattr(stats, law, None) is method.__self__:
-        if (law, method.__name__) in laws.OF_STATS:
-            return laws.OF_STATS[law, method.__name__]
-    return method
+    is_a_law = stats is not None and isinstance(law, str) and getattr(stats, law, None) is method.__self__
+    return laws.OF_STATS.get((law, method.__name__), method) if is_a_law else method
 
 
 def _is_pure(function: Any) -> bool:
@@ -308,6 +306,7 @@ def call(t: Translator, function: Any, arguments: tuple[Any, ...], keywords: dic
 
 def attribute(t: Translator, owner: Any, name: str) -> Any:
     """Of an array, a list or a number."""
+    methods: dict[str, Any]
     if is_number(owner):
         methods = {"item": float if numbers.types_of(owner) == FLOATS else None, "is_integer": builtins.is_integer}
     elif arrays.is_ndarray(owner):
@@ -315,7 +314,7 @@ def attribute(t: Translator, owner: Any, name: str) -> Any:
         if name in ("shape", "size", "ndim", "T"):
             return t.call(np.transpose if name == "T" else getattr(np, name), array)
         if name == "dtype" and len(array.types) == 1:
-            return np.dtype(*array.types)
+            return np.dtype(next(iter(array.types)))
         methods = {method: getattr(np, method) for method in _METHODS.split()}
         methods |= {
             "astype": np.astype,
@@ -333,4 +332,4 @@ def attribute(t: Translator, owner: Any, name: str) -> Any:
             )
     if methods.get(name) is None:
         raise Unsupported(f"the attribute {name} of {numbers.describe(owner)}")
-    return partial(methods[name], owner)  # type: ignore[arg-type]
+    return partial(methods[name], owner)

@@ -170,7 +170,7 @@ def _of_a_library(t: Translator, module: ModuleType, name: str) -> Any:
 def _attribute(t: Translator, owner: Any, name: str) -> Any:
     if isinstance(owner, Maybe) or owner is None:
         t.fail_if(_is_none(t, owner), f"None has no attribute {name}")
-        owner = owner.value
+        owner = getattr(owner, "value", None)
     if isinstance(owner, ModuleType):
         return _of_a_library(t, owner, name)
     if (is_array(owner) and not hasattr(owner, "_fields")) or is_number(owner):
@@ -259,6 +259,7 @@ PYTHON = Dialect(
     attribute=_attribute,
     get_item=_get_item,
     set_item=_set_item,
+    change_item=subscripts.change_item,
     call=calls.call,
     iterate=_iterate,
     settle=_settle,

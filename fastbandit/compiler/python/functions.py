@@ -222,7 +222,7 @@ UFUNCS: dict[Any, Scalar] = {
     np.int64: lambda t, x: cast(t, x, int),
     np.logical_not: lambda t, x: converted(t, t.code.negate(t.python.truth(t, x)), BOOLS),
     **{
-        function: lambda t, a, b, operation=operation: converted(  # type: ignore[misc]
+        function: lambda t, a, b, operation=operation: converted(
             t, t.code.compute(operation, t.python.truth(t, a), t.python.truth(t, b)), BOOLS
         )
         for function, operation in {np.logical_and: operator.and_, np.logical_or: operator.or_}.items()

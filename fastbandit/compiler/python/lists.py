@@ -18,7 +18,7 @@ from fastbandit.compiler.words import Unsupported
 
 
 class Growing:
-    """A list that starts empty. It has memory of its own, since it may grow inside a loop that reuses scratch memory."""
+    """A list that starts empty. It has its own memory, since it may grow inside a loop that reuses scratch memory."""
 
     container = list
 

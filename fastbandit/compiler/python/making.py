@@ -75,8 +75,10 @@ def concatenate(t: Translator, parts: Any) -> AnyArray:
     if not isinstance(parts, tuple) or not parts:
         raise Unsupported("np.concatenate of anything but a tuple or a list of arrays")
     pieces = [as_ndarray(t, part) for part in parts]
-    whole = arrays.stored(t, reduce(partial(lists.joined, t), pieces[1:], lists.copy_of(t, pieces[0], np.ndarray)))
-    return replace(whole, types=reduce(numbers.promoted, (piece.types for piece in pieces)))
+    whole: AnyArray = lists.copy_of(t, pieces[0], np.ndarray)
+    for piece in pieces[1:]:
+        whole = lists.joined(t, whole, piece)
+    return replace(arrays.stored(t, whole), types=reduce(numbers.promoted, (piece.types for piece in pieces)))
 
 
 def transposed(t: Translator, a: Any) -> AnyArray:

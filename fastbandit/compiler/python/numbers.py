@@ -150,9 +150,8 @@ def _power(t: Translator, a: Any, b: Any, types: frozenset[type], plain: bool) -
             t.fail_if(is_negative, "NumPy takes no negative power of an integer")
         else:
             types = FLOATS if is_negative is True else types | FLOATS
-    if int in types and not isinstance(a, int):  # NumPy's integers wrap round
-        if float not in types_of(a) | types_of(b):
-            _check_exact(t, result)
+    if int in types and not isinstance(a, int) and float not in types_of(a) | types_of(b):
+        _check_exact(t, result)  # NumPy's integers wrap round
     if plain:
         from_finite = code.compute(operator.and_, is_finite(t, x), is_finite(t, y))
         t.fail_if(

@@ -9,7 +9,9 @@ import numpy as np
 
 from fastbandit.compiler.emit.arrays import AnyArray, Stored
 from fastbandit.compiler.emit.patterns import Rules
-from fastbandit.compiler.emit.values import BOOLS, FLOATS, Value
+from fastbandit.compiler.emit.values import BOOLS, FLOATS, Value, is_number, is_varying
+from fastbandit.compiler.machine import rowwise
+from fastbandit.compiler.machine.dialect import is_picked
 from fastbandit.compiler.python import arrays, functions, numbers
 from fastbandit.compiler.python.arrays import Place
 from fastbandit.compiler.translate.translator import Translator
@@ -155,7 +157,8 @@ def set_item(t: Translator, array: AnyArray, index: Any, value: Any) -> None:
     target = arrays.writable(t, array)
     parts = _parts(t, target, index)
     if len(parts) == 1 and arrays.is_array(parts[0]) and not arrays.is_array(value):
-        if (mask := arrays.as_ndarray(t, parts[0])).types == BOOLS and len(mask.shape) == len(target.shape):
+        mask = arrays.as_ndarray(t, parts[0])
+        if mask.types == BOOLS and len(mask.shape) == len(target.shape):
             arrays.same_shape(t, mask.shape, target.shape)
             arrays.write_all(t, target, arrays.elementwise(t, functions.where, mask, value, target))
             return
@@ -176,3 +179,17 @@ def set_item(t: Translator, array: AnyArray, index: Any, value: Any) -> None:
         raise Unsupported("an assignment to a slice of a list")
     else:
         arrays.write_all(t, view(t, target, parts), value)
+
+
+def change_item(t: Translator, owner: Any, index: Any, operation: Any, value: Any) -> bool:
+    """The usual update of one arm's float, with one pass over the rows where a read and a write take two."""
+    if operation not in (operator.add, operator.sub) or not is_number(value) or not is_varying(index):
+        return False
+    if not arrays.is_ndarray(owner) or not isinstance(array := arrays.as_array(t, owner), Stored):
+        return False
+    if len(array.shape) > 1 or array.types != FLOATS or not is_picked(array, index):
+        return False
+    (place,), amount = _place(t, array, (index,)), numbers.as_float(t, numbers.number(t, value))
+    signed = amount if operation is operator.add else t.code.compute(operator.mul, amount, -1.0)
+    t.call(rowwise.add, arrays.writable(t, array), place, signed)
+    return True

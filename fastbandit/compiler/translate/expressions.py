@@ -180,7 +180,8 @@ def _unary(t: "Translator", node: ast.UnaryOp) -> Any:
 
 def _call(t: "Translator", node: ast.Call) -> Any:
     function, *values = operands(t, [node.func, *node.args, *(keyword.value for keyword in node.keywords)])
-    count, keywords = len(values) - len(node.keywords), {}
+    count = len(values) - len(node.keywords)
+    keywords: dict[str, Any] = {}
     for keyword, value in zip(node.keywords, values[count:], strict=True):
         keywords |= {keyword.arg: value} if keyword.arg else value
     return t.call(function, *values[:count], **keywords)

@@ -123,7 +123,8 @@ def assign(t: "Translator", target: ast.expr, value: Any) -> None:
         objects.set_attribute(t, t.visit(target.value), target.attr, value)
     elif isinstance(target, ast.Subscript):
         value = expressions.kept(t, value, [target])
-        t.dialect.set_item(t, *expressions.operands(t, [target.value, target.slice]), value)
+        owner, index = expressions.operands(t, [target.value, target.slice])
+        t.dialect.set_item(t, owner, index, value)
     elif isinstance(target, ast.Tuple | ast.List) and not any(isinstance(part, ast.Starred) for part in target.elts):
         items, wanted = t.dialect.iterate(t, t.settle(value)), len(target.elts)
         if not isinstance(items, tuple | Indexed):

@@ -55,7 +55,9 @@ def _augment(t: "Translator", node: ast.AugAssign) -> None:
 
     if isinstance(target, ast.Subscript):  # the subscript may draw at random, so it is worked out once
         owner, index = map(t.settle, expressions.operands(t, [target.value, target.slice]))
-        dialect.set_item(t, owner, index, changed(dialect.get_item(t, owner, index)))
+        is_plain = isinstance(node.value, ast.Name | ast.Constant)  # so it cannot change the item first
+        if not (is_plain and dialect.change_item(t, owner, index, OPERATORS[type(node.op)], t.visit(node.value))):
+            dialect.set_item(t, owner, index, changed(dialect.get_item(t, owner, index)))
     else:
         assign(t, target, changed(t.visit(target)))
 
@@ -120,18 +122,32 @@ def _if(t: "Translator", node: ast.If) -> None:
     t.flow.branch(condition(t, node.test), partial(block, t, node.body), partial(block, t, node.orelse))
 
 
+def _assign_annotated(t: "Translator", node: ast.AnnAssign) -> None:
+    if node.value:
+        assign(t, node.target, t.visit(node.value))
+
+
+def _assert(t: "Translator", node: ast.Assert) -> None:
+    t.fail_if(t.code.negate(condition(t, node.test)), f"failed: {ast.unparse(node)}")
+
+
+def _leave_loop(t: "Translator", node: ast.Break | ast.Continue) -> None:
+    exits: tuple[Any, Any] = t.frame.loops[-1]
+    t.flow.leave(exits[isinstance(node, ast.Continue)])
+
+
 VISITORS: dict[type, Callable[["Translator", Any], Any]] = {
     ast.Expr: lambda t, node: t.visit(node.value),
     ast.Pass: lambda t, node: None,
     ast.Assign: _assign,
-    ast.AnnAssign: lambda t, node: node.value and assign(t, node.target, t.visit(node.value)),
+    ast.AnnAssign: _assign_annotated,
     ast.AugAssign: _augment,
     ast.Return: _return,
     ast.If: _if,
     ast.Raise: _raise,
-    ast.Assert: lambda t, node: t.fail_if(t.code.negate(condition(t, node.test)), f"failed: {ast.unparse(node)}"),
-    ast.Break: lambda t, node: t.flow.leave(t.frame.loops[-1][0]),
-    ast.Continue: lambda t, node: t.flow.leave(t.frame.loops[-1][1]),  # type: ignore[arg-type]
+    ast.Assert: _assert,
+    ast.Break: _leave_loop,
+    ast.Continue: _leave_loop,
     ast.While: _loop,
     ast.For: _loop,
     ast.FunctionDef: lambda t, node: t.scope.__setitem__(node.name, expressions.closure(t, node)),

@@ -1,7 +1,7 @@
 """What exists only while compiling: frames, closures, iterators and objects, and the report of what was found."""
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -39,6 +39,7 @@ class Dialect(NamedTuple):
     attribute: Callable[["Translator", Any, str], Any]
     get_item: Callable[["Translator", Any, Any], Any]
     set_item: Callable[["Translator", Any, Any, Any], None]
+    change_item: Callable[["Translator", Any, Any, Any, Any], bool]  # a[i] += x in one pass; False if it did nothing
     call: Callable[["Translator", Any, tuple[Any, ...], dict[str, Any]], Any]  # of what has no syntax tree
     iterate: Callable[["Translator", Any], Any]  # to a tuple, an Indexed or a Generator
     settle: Callable[["Translator", Any], Any]  # a value in the form in which a variable can hold it
@@ -106,7 +107,7 @@ class FixedList(tuple[Any, ...]):
 class Instance:
     """An object of a kernel's own class.
 
-    A user's code may set the attributes of one that has a `birth`: the depth of joins and the mask at which it was made.
+    A user's code may set the attributes of one that has a `birth`: the depth of joins and the mask where it was made.
     """
 
     cls: type
@@ -124,4 +125,4 @@ class Report:
     needs_double: bool = False  # it compares, rounds or branches on a rounded number, or uses arrays or integers
     has_open_ties: bool = False  # NumPy leaves some of its results to the machine
     state_shapes: list[tuple[Any, ...]] = field(default_factory=list)
-    guesses: dict[Hashable, Any] = field(default_factory=dict)  # the patterns of attributes, and the types in lists
+    guesses: dict[Any, Any] = field(default_factory=dict)  # the patterns of attributes, and the types in lists

@@ -58,6 +58,7 @@ class Translator:
         self.path: tuple[Any, ...] = ()  # the calls and unrolled steps that led here
         self.check_stop: Any = None
         self.looped_over: frozenset[Any] = frozenset()  # the storages that the running loops take their items from
+        self.known: dict[ast.AST, Any] = {}  # expressions whose values are at hand
         self.tables: dict[int, Any] = {}  # by the id of the constant that each stands for
 
     @property
@@ -89,6 +90,8 @@ class Translator:
             raise Dead
 
     def visit(self, node: ast.AST) -> Any:
+        if node in self.known:
+            return self.known[node]
         frame = self.frame
         outer, frame.node = frame.node, node
         try:
@@ -111,7 +114,7 @@ class Translator:
     def settle(self, value: Any) -> Any:
         return self.dialect.settle(self, value)
 
-    def call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
+    def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(function, partial):
             return self.call(function.func, *function.args, *arguments, **(function.keywords | keywords))
         if isinstance(function, Word):
