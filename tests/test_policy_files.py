@@ -1,14 +1,19 @@
 """Policies in files and packages, and `fastbandit check` as they are edited."""
 
+import os
 import shutil
 import sys
+import tomllib
 import types
+from pathlib import Path
 
 import pytest
 
 import fastbandit as fb
 from fastbandit.compiler.source import describe_tree, syntax_tree
 from fastbandit.policies import parse_policy
+from fastbandit.simulation.provenance import PolicyFiles
+from fastbandit.study.rerun import stored_study
 from tests.running import ARMS, POLICY_FILE, assert_same_numbers
 
 IN_A_PACKAGE = POLICY_FILE.replace("WIDTH = 1.0", "from ..settings import WIDTH")
@@ -86,3 +91,54 @@ def test_check_says_what_it_rules_out_and_pairs_stored_finals(command, tmp_path)
     assert "rules out changes over" in printed
     assert "Regret is unchanged" not in printed
     assert "paired" in command("check paired", status=1)
+
+
+def stored_in(folder, *policies):
+    """A function from --code files to what `check` would play, for policies stored in folder/out. Nothing compiles."""
+    files, out = PolicyFiles(folder), folder / "out"
+    study = {"instances": [ARMS.to_dict()], "policies": [files.spelling(policy) for policy in policies], **OPTIONS}
+    metadata = {"study": study, "policy_origins": files.origins(out), "policy_modules": files.modules}
+    write_files(out, files.texts)
+
+    def played(*code):
+        study, lines = stored_study(metadata, out, [Path(file) for file in code])
+        paths = [policy.rpartition(":")[0] for policy in tomllib.loads(study.to_toml())["policies"]]
+        assert all(f" from {path}" in line for path, line in zip(paths, lines, strict=True))
+        return [line.replace(f"{folder}{os.sep}", "").replace(os.sep, "/") for line in lines]
+
+    return played
+
+
+def test_check_plays_the_file_at_the_stored_path_and_not_its_namesake(tmp_path, monkeypatch):
+    write_files(tmp_path, {"pol.py": POLICY_FILE, "other/pol.py": POLICY_FILE})
+    monkeypatch.chdir(tmp_path)
+    played = stored_in(tmp_path, "pol:mine")
+    monkeypatch.chdir("other")
+    monkeypatch.syspath_prepend(tmp_path / "other")
+    assert played() == ["Playing mine from pol.py"]
+    (tmp_path / "pol.py").unlink()
+    assert played() == ["Playing mine from other/pol.py (found from the working directory)"]
+    monkeypatch.chdir(tmp_path)
+    assert played() == ["Playing mine from other/pol.py (found as the module pol)"]
+
+
+def test_check_says_where_it_looked_and_plays_the_stored_copy_only_when_asked(tmp_path, monkeypatch):
+    write_files(tmp_path, {"pol.py": POLICY_FILE})
+    monkeypatch.chdir(tmp_path)
+    played = stored_in(tmp_path, "pol:mine")
+    (tmp_path / "pol.py").unlink()
+    monkeypatch.chdir("out/policies")
+    with pytest.raises(fb.InputError, match=r"\(the stored copy\) and for the module pol; name it with --code") as stop:
+        played()
+    assert f"looked at {tmp_path / 'pol.py'} and" in str(stop.value)
+    assert played("pol.py") == ["Playing mine from out/policies/pol.py"]
+
+
+def test_check_tells_files_of_one_name_apart(tmp_path, monkeypatch):
+    write_files(tmp_path, {"a/pol.py": POLICY_FILE, "b/pol.py": POLICY_FILE})
+    monkeypatch.chdir(tmp_path)
+    played = stored_in(tmp_path, "a/pol.py:mine", "b/pol.py:mine(c=1)")
+    assert played() == ["Playing mine from a/pol.py", "Playing mine(c=1) from b/pol.py"]
+    assert played("new/a/pol.py") == ["Playing mine from new/a/pol.py", "Playing mine(c=1) from b/pol.py"]
+    with pytest.raises(fb.InputError, match=r"could stand for any of a/pol\.py, b/pol\.py"):
+        played("new/pol.py")

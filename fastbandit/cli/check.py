@@ -37,9 +37,11 @@ def check(
     from fastbandit.study.rerun import stored_study
 
     stored = result.load(folder)
-    study = stored_study(stored.metadata, folder if folder.is_dir() else folder.parent, code or ())
+    study, played = stored_study(stored.metadata, folder if folder.is_dir() else folder.parent, code or ())
     if replications is not None:
         study = study.replace(replications=replications)
+    for line in played:
+        console.print(line, soft_wrap=True)
     verdict = result.check(stored, study.run(threads=threads, client=scheduler, progress=progress), chance)
     console.print(verdict.report())
     if not verdict.passed:

@@ -52,7 +52,7 @@ class Check:
             size = size if np.isfinite(share.max()) else "beyond those in the table"
             title = f"{same} in {count}. At the horizon, that rules out changes {size}"
             if not ends.paired.all() and (rows.difference != 0).any():
-                notes.append("To rule out smaller changes, store more replications, or store them with --keep-final.")
+                notes.append("To rule out smaller changes, store more replications.")
         else:
             changed = rows[rows.changed].sort_values(["p_value", "t"], ascending=[True, False])
             cells = changed.drop_duplicates(CELL).sort_index()[columns]

@@ -70,12 +70,15 @@ class PolicyFiles:
 
     def _place(self, texts: dict[str, str], origin: Path | None) -> str:
         """Put files side by side in the first folder where no name is taken. Returns the path of the first."""
-        number, folder = 1, "policies"
-        while any(self.texts.get(f"{folder}/{name}", text) != text for name, text in texts.items()):
+        number, folder, main = 1, "policies", next(iter(texts))
+        # Two files that are alike today may not stay so, and each needs its own origin.
+        while self._origins.get(f"{folder}/{main}", origin) != origin or any(
+            self.texts.get(f"{folder}/{name}", text) != text for name, text in texts.items()
+        ):
             number += 1
             folder = f"policies/{number}"
         self.texts.update({f"{folder}/{name}": text for name, text in texts.items()})
-        self._origins[first := f"{folder}/{next(iter(texts))}"] = origin
+        self._origins[first := f"{folder}/{main}"] = origin
         return first
 
 
