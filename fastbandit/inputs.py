@@ -17,6 +17,12 @@ MAX_REPLICATIONS = 10**12
 MAX_CHECKPOINTS = 100_000
 
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+_WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_WITH_DECIMAL_COMMA = re.compile(r"[-+]?(0|[1-9]\d*),\d+(?P<exponent>[eE][-+]?\d+)?")
+_TOML_TEXT_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\\n])*+"' r"|'{3}.*?'{3,5}|'[^'\n]*'|#[^\n]*", re.DOTALL
+)
+_TOML_KEY_OR_NUMBERS = re.compile(r"\b(?P<key>\w++)[\"']?\s*=|\[[-+\d.,eE_\s]++\]")
 _POINTS_FOR_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}(\.\d{3})+\s*")
 
 
@@ -77,41 +83,105 @@ def real_number(value: object, name: str) -> float:
     return float(_decimal(value, name, "a finite number"))
 
 
-def _joined_reading(parts: list[str], separators: list[str]) -> str | None:
-    """Another way to read a list: with each bare comma or space between digits as a point or a thousands separator."""
-    joints = [
+def _joined(parts: list[str], joints: Set[int], whole: bool) -> list[str] | None:
+    """The numbers if each part in `joints` and the next are one, or None if nobody would write them so."""
+    text = "".join(part + ("," if place in joints else " ") for place, part in enumerate(parts))
+    joined = []
+    for number in text.split():
+        decimal = _WITH_DECIMAL_COMMA.fullmatch(number)
+        if _WITH_THOUSANDS.fullmatch(number):
+            joined.append(number.replace(",", ""))
+        elif decimal and (decimal["exponent"] or not whole):
+            joined.append(number.replace(",", "."))
+        elif re.search(r",|^0\d", number):
+            return None
+        else:
+            joined.append(number)
+    return joined if len(joined) < len(parts) else None
+
+
+def _looks_like_thousands(text: str, whole: bool) -> bool:
+    """As 1,200,1,500 or 950,1,200. A lone 1,500 only among rounds: nobody means a single arm."""
+    if re.fullmatch(r"(-?[1-9]\d?,\d{3},)+", f"{text},"):
+        return whole or text.count(",") > 1
+    return bool(re.fullmatch(r"(([1-9],)?\d{3},)+", f"{text},") and re.search(r"\d{3},\d,", text))
+
+
+def _looks_like_decimals(text: str) -> bool:
+    """As 0,9,0,8 or 1,5,2,5, but not 0,1,0,1 or 6,5,5,5."""
+    if not re.fullmatch(r"([-+]?\d,\d+,){2,}", f"{text},") or re.fullmatch(r"[01](,[01])*", text):
+        return False
+    pairs = re.findall(r"(\d),(\d+)", text)
+    below_one = sum(units == "0" and digits != "0" for units, digits in pairs)
+    return below_one >= max(2, len(pairs) / 2) or all(units != digits == "5" for units, digits in pairs)
+
+
+def _joined_reading(parts: list[str], separators: list[str], whole: bool) -> list[str] | None:
+    """Another likely way to read a list: with bare commas or spaces as points or thousands separators."""
+    joints = {
         place
         for place, separator in enumerate(separators)
         if len(separator) == 1
         and separator != ";"
-        and re.fullmatch(r"[-+\N{MINUS SIGN}]?\d+", parts[place])
-        and re.fullmatch(r"\d{3}(\.\d*)?" if separator.isspace() else r"\d[\d.]*([eE][-+]?\d+)?", parts[place + 1])
-    ]
-    joints = [j for j in joints if "." not in parts[j + 1] or re.match(r"\d{3}\.", parts[j + 1])]
-    if any(separators[place] == "," for place in joints):
-        joints = [place for place in joints if separators[place] == ","]
-    tight = {separators[place] for place in joints}
-    has_leading_zero = any(re.match(r"0\d", parts[place + 1]) for place in joints)
-    has_mantissa = any(len(parts[place]) == 1 and "e" in parts[place + 1].lower() for place in joints)
-    if not (has_leading_zero or has_mantissa or (joints and set(separators) - tight)):
+        and re.fullmatch(r"[-+]?\d+", parts[place])
+        and re.fullmatch(r"\d{3}(\.\d*)?" + r"|\d+([eE][-+]?\d+)?" * (separator == ","), parts[place + 1])
+    }
+    joints = {place for place in joints if separators[place] == ","} or joints
+    if not joints:
         return None
-    text = parts[0]
-    for place, part in enumerate(parts[1:]):
-        is_thousands = re.fullmatch(r"\d{3}(\.\d*)?", part) and parts[place].lstrip("-+") != "0"
-        text += (", " if place not in joints else "" if is_thousands else ".") + part
-    return text
+    pairs = {place for place in joints if place % 2 == 0}
+    thousands = {place for place in joints if re.fullmatch(r"\d{3}(\.\d*)?", parts[place + 1])}
+    # As a list, 1,05 and -0,5 would have a needless zero, and 1,5e4 two very different sizes.
+    odd = {j for j in joints if re.match(r".*,0\d|-0,|[1-9],\d+[eE]", f"{parts[j]},{parts[j + 1]}")}
+    readings = [joints, pairs, thousands, odd] if odd else []
+    if set(separators) - {separators[place] for place in joints}:
+        readings.insert(0, joints)
+    elif _looks_like_decimals(text := ",".join(parts)):
+        readings.insert(0, pairs)
+    elif _looks_like_thousands(text, whole):
+        readings.insert(0, thousands)
+    return next(filter(None, (_joined(parts, reading, whole) for reading in readings)), None)
 
 
-def split_numbers(text: str, name: str) -> list[str]:
-    """The numbers in "0.9,0.8", "0.9 0.8" or "[0.9, 0.8]". Text that has two readings is refused."""
-    text = text.strip().strip("[]()").strip().rstrip(",;")
-    parts = _SEPARATOR.split(text, MAX_ARMS) if text else []
-    if len(parts) <= MAX_ARMS and (other := _joined_reading(parts, _SEPARATOR.findall(text))):
-        raise InputError(
-            f"{name} {text!r:.80} could be the {len(parts)} numbers ({', '.join(parts):.80}) or, with decimal commas "
-            f"or thousands separators, ({other:.80}); write one of those"
-        )
-    return parts
+def split_numbers(text: str, name: str, *, whole: bool = False) -> list[str]:
+    """The numbers in "0.9,0.8", "0.9 0.8" or "[0.9, 0.8]". Text that has two readings is refused.
+
+    `whole` is for rounds, which have no decimals and often come alone.
+    """
+    bare = text.strip().strip("[]()").strip().rstrip(",;").replace("\N{MINUS SIGN}", "-")
+    parts = _SEPARATOR.split(bare, MAX_ARMS) if bare else []
+    if len(parts) > MAX_ARMS:
+        return parts
+    other = _joined_reading(parts, _SEPARATOR.findall(bare), whole)
+    has_leading_zero = re.search(r"\d(,0\d| 0\d\d)", bare)
+    if not other and not has_leading_zero:
+        return parts
+    subject = f"{name} {' '.join(text.split())!r:.80}"
+    if not other:
+        raise InputError(f"{subject} has a number with a leading zero; write 1000 for 1,000 and 0.05 for 0,05")
+    marks = "decimal commas" if "".join(other).count(".") > bare.count(".") else "thousands separators"
+    joined = other[0] if len(other) == 1 and "[" not in text else f"[{', '.join(other):.80}]"
+    if has_leading_zero:
+        raise InputError(f"{subject} seems to have {marks}; write {joined}")
+    raise InputError(
+        f"{subject} could be {len(parts)} numbers, or {len(other)} with {marks}; "
+        f"write [{', '.join(parts):.80}] or {joined}"
+    )
+
+
+def read_toml(text: str) -> dict[str, Any]:
+    """TOML, less lists of numbers that have two readings: once parsed, [0,9, 0,8] is just four numbers."""
+    import tomllib
+
+    # A single word in quotes may be a key.
+    code = _TOML_TEXT_OR_COMMENT.sub(lambda found: found[0] if re.fullmatch(r"""["']\w+.""", found[0]) else "", text)
+    key = "the list"
+    for found in _TOML_KEY_OR_NUMBERS.finditer(code):
+        if found["key"]:
+            key = found["key"]
+        elif re.search(r"\d,\d", found[0]):
+            split_numbers(found[0], key, whole=key in ("horizon", "checkpoints"))
+    return tomllib.loads(text, parse_float=read_float)
 
 
 def _row_or_column(table: Any, name: str) -> Any:

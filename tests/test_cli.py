@@ -103,12 +103,16 @@ def test_a_dry_run_writes_nothing(command, tmp_path):
         ("--horizon", "--horizn", "--horizon"),
         ("100", "0", "horizon must be at least 1"),
         ("100", "10.5", "whole number"),
-        ("100", "10,000", "thousands"),
-        ("100", "2,500", "thousands"),
+        ("100", "10,000", "seems to have thousands separators; write 10000"),
+        ("100", "2,500", "write [2, 500] or 2500"),
+        ("100", "[2,500]", "write [2, 500] or [2500]"),
         ("100", "10.000", "could be 10000 or 10"),
-        ("100", "1,5e4", "(1.5e4)"),
+        ("100", "1,5e4", "or 1.5e4"),
         ("50", "1.000", "could be 1000 or 1"),
-        ("0.9,0.8", "1,5, 2,5 --family gaussian", "(1.5, 2.5)"),
+        ("0.9,0.8", "1,5, 2,5 --family gaussian", "[1.5, 2.5]"),
+        ("0.9,0.8", "0,9,0,8 --family gaussian", "[0, 9, 0, 8] or [0.9, 0.8]"),
+        ("0.9,0.8", "1,200,1,500 --family poisson", "[1, 200, 1, 500] or [1200, 1500]"),
+        ("--means 0.9,0.8", "--family 'gaussian(means=[0,9, 0,8])'", "[0.9, 0.8]"),
         ("100", "1e16", "at most"),
         ("50", "1,000", "write 1e6"),
         ("klucb", "klubc", "did you mean 'klucb'"),
@@ -143,7 +147,9 @@ def test_check_plays_the_code_of_today_and_not_the_stored_copy(command, tmp_path
     command(RUN.replace("klucb", "mine.py:mine").replace("50", "2000"))
     assert "unchanged" in command("check out")
     (tmp_path / "mine.py").write_text(POLICY_FILE.replace("1.0", "0.25"))
-    assert "Regret changed" in command("check out", status=1)
+    printed = command("check out", status=1)
+    assert printed.startswith(f"Playing mine from {tmp_path / 'mine.py'}\n")
+    assert "Regret changed" in printed
     (tmp_path / "mine.py").rename("moved.py")
     assert "--code" in command("check out", status=2)
     command("check out --code moved.py", status=1)

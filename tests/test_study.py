@@ -122,7 +122,7 @@ def test_a_log_range():
     [
         ("horizon = 30", "horizen = 30", "unknown key 'horizen'; did you mean 'horizon'?"),
         ("horizon = 30", "", "instances[1] has no horizon"),
-        ("horizon = 30", "horizon = 10.5", "horizon: horizon must be a whole number"),
+        ("horizon = 30", "horizon = 10.5", "toml: horizon must be a whole number"),
         ("horizon = 30", "horizon =\u00a030", r"(at line 2, column 10): 'horizon =\xa030'"),
         ("horizon = 30", "horizon = 30\nfolder = '.'", "unknown key 'folder'"),
         ("replications = 7", "replications = 0", "instances[2].replications: it must be at least 1"),

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastbandit as fb
-from fastbandit.inputs import real_numbers, whole_number
+from fastbandit.inputs import read_toml, real_numbers, whole_number
 from fastbandit.policies import CATALOGUE, parse_policy
 from tests.running import ARMS
 
@@ -41,24 +42,102 @@ def test_tables_elsewhere():
         (table("0.9\n0.8\n0.7", 0), "0.9 as a heading"),
         (table("0.9,0.8\n0.7,0.6"), "2 by 2"),
         (b"01", "list of numbers"),
-        ("1,5, 2,5", r"4 numbers \(1, 5, 2, 5\) or.*\(1\.5, 2\.5\)"),
-        ("1,5; 2,5", r"\(1\.5, 2\.5\)"),
-        ("1,5 2,5", r"\(1\.5, 2\.5\)"),
-        ("1,000, 2,000", r"4 numbers \(1, 000, 2, 000\) or.*\(1000, 2000\)"),
-        ("1,500.5, 2,250.5", r"\(1500\.5, 2250\.5\)"),
-        ("1 500, 2 500", r"\(1500, 2500\)"),
-        ("0,05", r"\(0\.05\)"),
     ],
 )
-def test_ambiguous_means_are_refused(means, cause):
+def test_doubtful_tables_are_refused(means, cause):
     with pytest.raises(fb.InputError, match=cause):
         fb.Gaussian(means)
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("1,5, 2,5", "[1, 5, 2, 5] or [1.5, 2.5]"),
+        ("1,5; 2,5", "[1, 5, 2, 5] or [1.5, 2.5]"),
+        ("1,5 2,5", "[1, 5, 2, 5] or [1.5, 2.5]"),
+        ("1,5,2,5", "[1, 5, 2, 5] or [1.5, 2.5]"),
+        ("0,9,0,8", "[0, 9, 0, 8] or [0.9, 0.8]"),
+        ("0,9,0,125,1,2", "[0, 9, 0, 125, 1, 2] or [0.9, 0.125, 1.2]"),
+        ("0,-0,5", "[0, -0, 5] or [0, -0.5]"),
+        ("1,200,1,500", "[1, 200, 1, 500] or [1200, 1500]"),
+        ("1 200 1 500", "[1, 200, 1, 500] or [1200, 1500]"),
+        ("950,1,200", "[950, 1, 200] or [950, 1200]"),
+        ("1,500.5, 2,250.5", "[1, 500.5, 2, 250.5] or [1500.5, 2250.5]"),
+        ("1 500, 2 500", "[1, 500, 2, 500] or [1500, 2500]"),
+        ("1,000, 2,000", "[1000, 2000]"),
+        ("1,500,000,2,000,000", "[1500000, 2000000]"),
+        ("0,05,0,1", "[0.05, 0.1]"),
+        ("0,05", "0.05"),
+    ],
+)
+def test_a_list_with_two_readings_is_refused_with_spellings_that_are_read(text, advice):
+    with pytest.raises(fb.InputError) as refusal:
+        fb.Gaussian(text)
+    assert str(refusal.value).endswith(f"; write {advice}")
+    for spelling in advice.split(" or "):
+        fb.Gaussian(spelling)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.9,0.8",
+        "1,2,3",
+        "1,2,3,4",
+        "0,1",
+        "0,9",
+        "1,0,0,0",
+        "0,1,0,1",
+        "0,1,2,3",
+        "0,0.5",
+        "0,1e-3",
+        "6,5,5,5",
+        "1,200",
+        "1,10,100",
+        "100,50,200",
+    ],
+)
+def test_ordinary_lists_are_read(text):
+    numbers = [float(part) for part in text.split(",")]
+    assert list(real_numbers(text, "them")) == read_toml(f"means = [{text}]")["means"] == numbers
+
+
 @given(st.lists(st.floats(-1e6, 1e6) | st.integers(-999, 999), min_size=1), st.sampled_from([",", ", ", " ", "; "]))
-def test_a_list_with_one_kind_of_separator_is_read(numbers, separator):
+def test_a_list_with_points_or_with_spaces_after_its_commas_is_read(numbers, separator):
+    numbers = numbers if len(separator) == 2 else [float(x) for x in numbers]
     text = separator.join(str(x) if "e" not in str(x) else f"{x:.17e}" for x in numbers)
     assert real_numbers(text, "them") == tuple(numbers)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[instances]]\nmeans=[0,9, 0,8]", r"means .* 4 numbers, .* \[0, 9, 0, 8\] or \[0.9, 0.8\]"),
+        ("[[instances]]\nmeans = [\n  0,9, # the best\n  0,8,\n]", r"\[0.9, 0.8\]"),
+        ("horizon=[1,500]", r"horizon .* \[1, 500\] or \[1500\]"),
+        ('"checkpoints" = [10,000]', r"checkpoints .* write \[10000\]"),
+        ('policies = [{ policy = "ucb", grid = { alpha = [0,5, 1,5] } }]', r"alpha .* \[0.5, 1.5\]"),
+        ("[[instances]]\ngrid = { means = [[0.5, 0.4], [0,9,0,8]] }", r"means .* \[0.9, 0.8\]"),
+    ],
+)
+def test_a_list_with_two_readings_in_a_study_file(tmp_path, text, cause):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(fb.InputError, match=cause):
+        fb.Study.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "horizon = [1, 500]\ncheckpoints = [10, 500]",
+        "horizon = [100,500]\ncheckpoints = [10,20, 30]",
+        "observed = [[0,1,0,3,2,2,4,1,3,0], [1,2,3,\n  4,5,6]]",
+        "title = 'horizon = [1,500]' # means = [0,9, 0,8]",
+        'title = """a "b\n[0,9, 0,8]"""\nlabel = "\\" [0,9, 0,8]"',
+    ],
+)
+def test_ordinary_study_files_are_read(text):
+    assert read_toml(text) == tomllib.loads(text)
 
 
 @given(st.integers(1000, 10**15), st.sampled_from(".,  "))
@@ -74,7 +153,7 @@ def test_a_point_for_thousands_in_a_study_file(tmp_path, line):
     (tmp_path / "study.toml").write_text(
         f'{line}\nreplications = 5\npolicies = ["ucb1"]\n[[instances]]\nmeans = [1.000]'
     )
-    with pytest.raises(fb.InputError, match="could be 10000 or 10;"):
+    with pytest.raises(fb.InputError, match=r"toml: horizon(: stop)?, 10.000, could be 10000 or 10;"):
         fb.Study.load(tmp_path)
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fastbandit.errors import InputError
-from fastbandit.inputs import read_float, split_numbers
+from fastbandit.inputs import read_toml, split_numbers
 
 
 def split_policies(text: str) -> list[str]:
@@ -23,11 +23,7 @@ def split_policies(text: str) -> list[str]:
 
 def split_rounds(text: str, flag: str) -> list[str]:
     """The numbers in "1e3,1e4". "10,000" and "2,500" are more likely one number each, and are not guessed at."""
-    if re.fullmatch(r"\d\d?[, ][1-9]\d\d", text.strip()):
-        raise InputError(
-            f"{flag} {text!r} seems to have thousands separators; write one number as 2500, and a list as '20, 500'"
-        )
-    return split_numbers(text, flag) or [text]
+    return split_numbers(text, flag, whole=True) or [text]
 
 
 def count_or_rounds(text: str) -> str | list[str]:
@@ -42,7 +38,7 @@ def read_family(text: str) -> dict[str, Any]:
     match = re.fullmatch(r"\s*(\w+)\s*(?:\((.*)\))?\s*", text)
     try:
         if match:
-            return {"family": match[1], **tomllib.loads(f"keys = {{{match[2] or ''}}}", parse_float=read_float)["keys"]}
+            return {"family": match[1], **read_toml(f"keys = {{{match[2] or ''}}}")["keys"]}
     except tomllib.TOMLDecodeError:
         pass
     raise InputError(f'--family must look like gaussian or "gaussian(sigma=0.5)", not {text!r}')

@@ -130,4 +130,6 @@ def validated(keys: Mapping[str, Any]) -> Specification:
         cause = str(first["ctx"]["error"])
     else:
         cause = f"{first['msg'].replace('Input', 'it').replace('dictionary', 'table')}, not {first['input']!r:.60}"
+    if location and cause.startswith((f"{location[-1]} ", f"{location[-1]},")):  # the cause names its key already
+        raise InputError(key_path(location) + cause.removeprefix(str(location[-1])))
     raise InputError(f"{key_path(location)}: {cause}" if location else cause)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastbandit.errors import InputError
-from fastbandit.inputs import read_float
+from fastbandit.inputs import read_toml
 from fastbandit.policies import Policy
 from fastbandit.result import Result
 from fastbandit.simulation.estimate import DryRun, dry_run
@@ -112,7 +112,7 @@ def _read(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"a study file holds at most {MAX_FILE_BYTES // 2**20} MB")
         text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text, parse_float=read_float)
+        return read_toml(text)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
     except UnicodeDecodeError:
