@@ -102,12 +102,24 @@ def test_quantiles_at_very_many_checkpoints_lie_close_to_the_exact_ones():
 def test_a_pivot_keeps_its_index_and_headings():
     rows = pd.DataFrame({"label": ["A", "B"] * 2, "on": [*"xxyy"], "regret_mean": [1.0, 2, 3, 4], "regret_sem": 0.25})
     both = rows.pivot(index="label", columns="on", values=["regret_mean", "regret_sem"])
-    assert fb.to_markdown(both).splitlines()[::2] == [
-        "| label | x regret | y regret |",
-        "| A | 1.00 ± 0.25 | 3.00 ± 0.25 |",
-    ]
-    assert "label & x & y \\\\\n\\midrule\nA & $1$ & $3$" in fb.to_latex(both["regret_mean"])
+    with pytest.warns(UserWarning, match="sem_trusted"):
+        lines = fb.to_markdown(both).splitlines()
+    assert lines[::2] == [r"| label \\ on | x regret | y regret |", "| A | 1.00 ± 0.25 | 3.00 ± 0.25 |"]
+    for means in (both["regret_mean"], both["regret_mean"].reset_index()):
+        assert "label \\textbackslash{} on & x & y \\\\\n\\midrule\nA & $1$ & $3$" in fb.to_latex(means)
     assert fb.to_markdown(rows[rows.on == "y"]).startswith("| label | on |")
+
+
+@pytest.mark.parametrize("method", ["pivot", "pivot_table"])
+def test_a_pivot_marks_each_cell_by_its_own_sem_trusted(method):
+    rows = pd.DataFrame({"label": [*"ABA"], "gap": [0.1, 0.1, 0.15], "regret_mean": [1.0, 2, 3], "regret_sem": 0.25})
+    rows["sem_trusted"] = [True, False, False]
+    pivot = getattr(rows, method)(index="label", columns="gap", values=["regret_mean", "regret_sem", "sem_trusted"])
+    for table in (pivot, pivot.swaplevel(axis=1)):
+        *lines, _, note = fb.to_markdown(table).splitlines()
+        assert lines[1:] == ["| :-- | --: | --: |", "| A | 1.00 ± 0.25 | 3.00 ± 0.25 † |", "| B | 2.00 ± 0.25 † |  |"]
+        assert note.startswith("†")
+    assert r"A & $1$ & $3\,\dagger$" in fb.to_latex(pivot[["regret_mean", "sem_trusted"]])
 
 
 SYMBOLS = "χ² Σ ≤ √n ∞ −1 xₙ μ̂ ΑΡΧ λ ℓ₂ 𝜀 é–ü ≈ ∑ ½ µ".replace(" ", "; ")  # noqa: RUF001

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from fastbandit.result.latex_text import latex_text
@@ -39,18 +40,33 @@ def plain(value: Any) -> str:
 def _heading(parts: tuple[Any, ...]) -> str:
     """Of a pivot's column. A statistic comes last, so that `x regret_mean` is joined with `x regret_sem`."""
     texts = [plain(part) for part in parts]
-    return " ".join(filter(None, sorted(texts, key=lambda text: bool(re.search(r"_(mean|sem|low|high)$", text)))))
+    texts.sort(key=lambda text: bool(re.search(r"_(mean|sem|low|high|trusted)$", text)))
+    return " ".join(filter(None, texts))
 
 
 def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """With one heading a column, and with the index in front unless it only counts rows."""
     frame = frame.to_frame() if frame.ndim == 1 else frame
+    across, corner = ", ".join(plain(name) for name in frame.columns.names if name is not None), frame.index.nlevels - 1
     if frame.columns.nlevels > 1:
-        frame = frame.set_axis([_heading(parts) for parts in frame.columns], axis=1)
-    if frame.index.dtype.kind in "iu" and frame.index.name is None:
-        return frame
-    names = ["" if name is None else name for name in frame.index.names]
-    return frame.reset_index(names=names, allow_duplicates=True)
+        # A pivot of numbers with sem_trusted holds them all as objects.
+        frame = frame.set_axis([_heading(parts) for parts in frame.columns], axis=1).infer_objects()
+    if frame.index.dtype.kind not in "iu" or frame.index.name is not None:
+        names = ["" if name is None else name for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    titles = list(frame.columns)
+    if across and titles:
+        titles[corner] = f"{plain(titles[corner])} \\ {across}".strip()
+    return frame.set_axis(titles, axis=1)
+
+
+def _marks(frame: pd.DataFrame) -> dict[str, list[str]]:
+    """The marks of each `sem_trusted`, by what precedes that in its heading: in a pivot, the group of columns."""
+    return {
+        title.removesuffix("sem_trusted"): [f" {MARK}" if doubt else "" for doubt in column.astype(float) < 1]
+        for name, column in frame.items()
+        if (title := plain(name)).rpartition(" ")[2] == "sem_trusted"
+    }
 
 
 def as_text(frame: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
@@ -58,24 +74,30 @@ def as_text(frame: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
 
     `x` or `x_mean` is joined with `x_sem`, and `x_low` and `x_high` are rounded likewise. `sem_trusted` becomes a mark.
     """
+    is_pivot = frame.ndim > 1 and frame.columns.nlevels > 1
     frame = _flat(frame)
-    marks = ["" if trusted else f" {MARK}" for trusted in frame.get("sem_trusted", [True] * len(frame))]
+    marks = _marks(frame)
+    if is_pivot and not marks and any(str(name).endswith("regret_sem") for name in frame):
+        warnings.warn(f'this pivot cannot show the {MARK} mark; add "sem_trusted" to its values', stacklevel=3)
     stems = {str(name).removesuffix("_mean") for name in frame}
     columns = []
     for name, column in frame.items():
         values, title = column.tolist(), plain(name)
         stem = re.sub(r"_(mean|sem|low|high)$", "", title)
+        group = max(filter(title.startswith, marks), key=len, default=None)
         has_error = stem in stems and f"{stem}_sem" in frame
-        if title == "sem_trusted" or (has_error and title.endswith("_sem")):
+        if title == f"{group}sem_trusted" or (has_error and title.endswith("_sem")):
             continue
-        if not has_error:
-            cells = [plain(value) for value in values]
-        else:
+        if has_error:
             cells = [with_error(*pair) for pair in zip(values, frame[f"{stem}_sem"].tolist(), strict=True)]
-            if title.endswith(("_low", "_high")):
-                cells = [re.sub(r"[()]| ± [\d.]+", "", cell) for cell in cells]
-            else:
-                title, cells = stem, [cell and cell + mark for cell, mark in zip(cells, marks, strict=True)]
+        else:
+            cells = [plain(value) for value in values]
+        if has_error and title.endswith(("_low", "_high")):
+            cells = [re.sub(r"[()]| ± [\d.]+", "", cell) for cell in cells]
+        elif has_error or title.endswith("_mean"):
+            title = stem if has_error else title
+            if group is not None:
+                cells = [cell and cell + mark for cell, mark in zip(cells, marks[group], strict=True)]
         columns.append((title, cells, column.dtype.kind in "iuf"))
     return columns
 
