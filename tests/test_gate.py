@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from fastbandit.cli import main
 from fastbandit.errors import InputError
 from fastbandit.timing.gate import judge
+from fastbandit.timing.worker import CommitFinder
 
 QUICK = """
 import math
@@ -139,6 +141,25 @@ def test_nothing_is_read_from_the_working_tree(src_layout, monkeypatch, capsys):
         git("commit", "-qam", "reach out")
         assert gate("--commits", "HEAD", "HEAD", "--policy", "mine.py:mine") == 2
         assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("file", ["algo.py", "algo/__init__.py", "algo/pol.py"])
+def test_a_copy_in_a_stored_result_is_not_the_commits_module(tmp_path, monkeypatch, file):
+    def finder_with(*names):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).touch()
+        finder = CommitFinder(tmp_path / "copy", tmp_path / "work")
+        finder.libraries_are_loaded = True
+        return finder
+
+    monkeypatch.setattr(sys, "path", [str(tmp_path / "site")])
+    stored = ["copy/out/regret.parquet", f"copy/out/policies/{file}", f"copy/out/policies/2/{file}"]
+    assert "copy/out" not in str(finder_with(f"site/{file}", *stored).find_spec("algo", None)).replace(os.sep, "/")
+    spec = finder_with(f"copy/src/{file}").find_spec("algo", None)
+    assert Path(spec.origin or spec.submodule_search_locations[0]).is_relative_to(tmp_path / "copy/src")
+    with pytest.raises(ImportError, match=r"2 modules named algo, policies/algo(\.py)? and src/algo(\.py)?;"):
+        finder_with(f"copy/policies/{file}").find_spec("algo", None)
 
 
 def test_a_much_quicker_policy_passes(repository, capsys):

@@ -25,7 +25,10 @@ class CommitFinder:
         environments = [Path(place).resolve() for place in (sys.prefix, sys.base_prefix, *site.getsitepackages())]
         self.environments = [place for place in environments if not working_tree.is_relative_to(place)]
         self.roots: dict[str, set[Path]] = {}  # for each top-level name, the folders of the commit that offer it
-        for file in copy.rglob("*.py"):
+        # A stored result keeps copies of its policies, which are not the code of the commit.
+        copies = {table.with_name("policies") for table in copy.rglob("regret.parquet")}
+        self.files = [file for file in copy.rglob("*.py") if copies.isdisjoint(file.parents)]
+        for file in self.files:
             module = file.parent if file.name == "__init__.py" else file.with_suffix("")
             if not (module.parent / "__init__.py").exists():
                 self.roots.setdefault(module.name, set()).add(module.parent)
@@ -47,11 +50,17 @@ class CommitFinder:
         if not roots and (self.libraries_are_loaded or name == "fastbandit"):
             roots = self.roots.get(name, set())
             if usual and usual.origin is None:  # a package with no __init__.py
-                roots = {folder.parent for folder in self.copy.rglob(name) if any(folder.rglob("*.py"))}
+                folders = {folder for file in self.files for folder in file.relative_to(self.copy).parents}
+                roots = {self.copy / folder.parent for folder in folders if folder.name == name}
         if not roots:
             return usual
         if len(roots) > 1:
-            raise ImportError(f"the commit has {len(roots)} modules named {name}; install the right one with -e")
+            modules = (root / (name if (root / name).is_dir() else f"{name}.py") for root in sorted(roots))
+            paths = " and ".join(module.relative_to(self.copy).as_posix() for module in modules)
+            raise ImportError(
+                f"the commit has {len(roots)} modules named {name}, {paths}; "
+                "install the right one with pip install -e, or put its folder on PYTHONPATH"
+            )
         spec = PathFinder.find_spec(name, list(map(str, roots)))
         if spec is None:
             raise ImportError(f"{name} is in the working tree, but not at that place in the commit")
@@ -114,7 +123,7 @@ def main() -> None:
         try:
             answer = worker.time(json.loads(line))
         except Exception as error:
-            answer = {"error": str(error) if isinstance(error, ValueError) else repr(error)}
+            answer = {"error": str(error) if isinstance(error, ValueError | ImportError) else repr(error)}
         print(json.dumps(answer), file=answers, flush=True)
 
 
