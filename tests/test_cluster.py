@@ -108,7 +108,7 @@ def test_a_worker_that_differs_is_refused(tmp_path, file, old, new, cause):
             with pytest.raises(fb.InputError, match=f"{min(client.nthreads())} cannot run this job.*{cause}"):
                 fb.simulate(ARMS, "ucb1", horizon=10, replications=1, client=client)
             before_it_joins.submit([])
-            with pytest.raises(fb.InputError, match=cause):
+            with pytest.raises(fb.InputError, match=f"{min(client.nthreads())} cannot run this job.*{cause}"):
                 before_it_joins.collect(120)
 
 

@@ -123,12 +123,14 @@ class Cluster:
         self._batches: dict[Any, Batch] = {}
         self._submitted = 0
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for address, outcome in client.run(
-            *_Call(check_installation, installation()).task(), on_error="return"
-        ).items():
-            if isinstance(outcome, ImportError | AttributeError):
-                raise _unfit(f"the Dask worker {address}", outcome)
+        self._check_workers()
         self._count_slots()
+
+    def _check_workers(self) -> None:
+        outcomes = self._client.run(*_Call(check_installation, installation()).task(), on_error="return")
+        for address, outcome in outcomes.items():
+            if isinstance(outcome, ImportError | AttributeError):
+                raise _unfit(f"the Dask worker {address}", outcome) from None
 
     def _count_slots(self) -> None:
         """Workers come and go. With none yet, tasks wait in the scheduler, which lets an adaptive cluster grow."""
@@ -156,6 +158,8 @@ class Cluster:
         except queue.Empty:
             return None
         except (ImportError, AttributeError) as error:
+            with suppress(OSError):  # a failed task does not say where it ran, so ask the workers again
+                self._check_workers()
             raise _unfit("a Dask worker", error) from None
         except KilledWorker:
             raise InputError("Dask workers keep dying on one batch; see their logs and memory limits") from None
