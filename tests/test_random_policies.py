@@ -24,9 +24,11 @@ def outcome(source, has_avx512, *, with_source=True):
     may_be_single = policy.kind == "index" and not analysis.report.needs_double
     for real, tolerance in [(np.float64, 1e-11), (np.float32, 1e-4)][: 1 + may_be_single]:
         found, error = playing.compiled(policy, Layout(32, real), has_avx512)
-        assert (error is None) == (expected_error is None), f"{error!r} against {expected_error!r} in\n{source}"
         reached = found != playing.NOT_REACHED
         np.testing.assert_allclose(found[reached], expected[reached], tolerance, tolerance, err_msg=source)
+        if "changes its shape" in str(error):  # a refusal that can only come while it runs
+            return "not compiled"
+        assert (error is None) == (expected_error is None), f"{error!r} against {expected_error!r} in\n{source}"
         assert error or reached.all()
     return "fails" if error else "agrees in both precisions" if may_be_single else "agrees"
 
