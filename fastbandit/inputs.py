@@ -154,7 +154,8 @@ def split_numbers(text: str, name: str, *, whole: bool = False) -> list[str]:
         return parts
     other = _joined_reading(parts, _SEPARATOR.findall(bare), whole)
     has_leading_zero = re.search(r"\d(,0\d| 0\d\d)", bare)
-    if not other and not has_leading_zero:
+    is_plain_pair = "[" in text and re.fullmatch(r"\d\d,\d{3}", bare)  # brackets say that [10,100] is a list
+    if (not other or is_plain_pair) and not has_leading_zero:
         return parts
     subject = f"{name} {' '.join(text.split())!r:.80}"
     if not other:

@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastbandit as fb
@@ -56,6 +57,25 @@ def test_a_policy_whose_file_is_gone_gives_the_local_numbers(client, tmp_path):
 def test_each_kind_of_policy_compiles_on_a_worker(client, policy, horizon):
     expected = fb.simulate(ARMS, policy, horizon=horizon, replications=20)
     assert_same_numbers(fb.simulate(ARMS, policy, horizon=horizon, replications=20, client=client), expected)
+
+
+def test_a_policy_with_arrays_and_tables_runs_on_a_worker_in_lanes_and_in_cpython(client):
+    bonus = 1 / np.arange(1, 40)
+
+    @fb.policy
+    class recent:
+        def start(self, run, rng):
+            self.last = np.ones(run.n_arms)
+
+        def choose(self, arms, run, rng):
+            return rng.argmax(self.last + bonus[arms.pulls.astype(int)])
+
+        def update(self, arm, reward, arms, run, rng):
+            self.last[arm] = arms.history(arm)[-3:].mean()
+
+    for engine in ("lockstep", "python"):
+        options = {"horizon": 30, "replications": 20, "engine": engine}
+        assert_same_numbers(fb.simulate(ARMS, recent, client=client, **options), fb.simulate(ARMS, recent, **options))
 
 
 def test_the_scheduler_flag(client, tmp_path, monkeypatch):

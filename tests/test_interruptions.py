@@ -105,3 +105,26 @@ def test_one_ctrl_c_stops_a_policy_that_never_returns(tmp_path, call):
             assert process.wait(60) == 130
         finally:
             process.kill()
+
+
+COMPILING_FOR_EVER = """
+import signal, sys, time
+import numba.core.dispatcher
+from fastbandit.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+numba.core.dispatcher.Dispatcher.compile = lambda *_: (open("started", "w").close(), time.sleep(1e6))
+sys.argv[1:] = "run --means 0.9,0.8 -p ucb1 -T 9 -n 9".split()
+main()
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows sends Ctrl-C only to a whole console")
+def test_the_command_line_does_not_wait_for_the_compiler(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", COMPILING_FOR_EVER], cwd=tmp_path) as process:
+        try:
+            wait_for((tmp_path / "started").exists)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()

@@ -130,6 +130,7 @@ def test_a_list_with_two_readings_in_a_study_file(tmp_path, text, cause):
     "text",
     [
         "horizon = [1, 500]\ncheckpoints = [10, 500]",
+        "horizon = [10,100]",
         "horizon = [100,500]\ncheckpoints = [10,20, 30]",
         "observed = [[0,1,0,3,2,2,4,1,3,0], [1,2,3,\n  4,5,6]]",
         "title = 'horizon = [1,500]' # means = [0,9, 0,8]",

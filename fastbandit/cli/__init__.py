@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import os
 import re
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -25,7 +27,7 @@ COMMANDS = (
     "gate",
 )
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 _NUMBER_LISTS = ("--means", "--horizon", "-T", "--checkpoints")
 _NUMBERS = re.compile(r"[-+]?[\d.,][-+\d.,eE_\]]*")
@@ -54,13 +56,7 @@ def _rejoined(words: Sequence[str]) -> list[str]:
     return joined
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run one command and exit: with 0, 1 if a check failed, 2 for bad input, or 130 after Ctrl-C."""
-    if arguments is None:
-        # The process is ours. Searching the libraries' objects for garbage, on import and at exit, slows short runs.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+def _run(words: Sequence[str]) -> int:
     app = typer.Typer(
         callback=_options,
         add_completion=False,
@@ -70,10 +66,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     for name in COMMANDS:
         app.command(name.strip("_").replace("_", "-"))(getattr(import_module(f"{__name__}.{name}"), name))
-    words = _rejoined(sys.argv[1:] if arguments is None else arguments)
     try:
-        status = app(words or ["--help"], prog_name="fastbandit", standalone_mode=False)
+        return app(_rejoined(words) or ["--help"], prog_name="fastbandit", standalone_mode=False) or 0
     except (InputError, OSError, typer.TyperException) as error:
         print(f"error: {error.format_message() if hasattr(error, 'format_message') else error}", file=sys.stderr)
-        status = BAD_INPUT
-    sys.exit(status or 0)
+        return BAD_INPUT
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: with 0, 1 if a check failed, 2 for bad input, or 130 after Ctrl-C."""
+    if arguments is not None:
+        sys.exit(_run(arguments))
+    # The process is ours. Searching the libraries' objects for garbage, on import and at exit, slows short runs.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED and sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        sys.stdout.flush()
+        os._exit(status)  # all is saved, and Python would wait for a kernel that is still being compiled
+    sys.exit(status)

@@ -29,7 +29,7 @@ def gate(
     means: Annotated[str, Option(metavar="LIST", help="The arms' means.")] = TEN_ARMS,
     family: Annotated[str, Option(metavar="NAME", help='The rewards, as "gaussian(sigma=2)".')] = "bernoulli",
     horizon: Annotated[str, Option("--horizon", "-T", metavar="N", help="Rounds.")] = "1e4",
-    engine: Annotated[str, Option(metavar="NAME", help="auto, lockstep or leap.")] = "auto",
+    engine: Annotated[str, Option(metavar="NAME", help="auto, lockstep, leap or python.")] = "auto",
     threshold: Annotated[str, Option(metavar="X", help="The slowdown to allow, as 0.1 or 10%.")] = "0.1",
 ) -> None:
     """Time two commits, or two policies, in interleaved runs.

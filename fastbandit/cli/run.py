@@ -40,7 +40,7 @@ def run(
     checkpoints: Annotated[
         str | None, Option(metavar="N|LIST", help="A count of log-spaced checkpoints, or their rounds, as 10,50,200.")
     ] = None,
-    engine: Annotated[str | None, Option(metavar="NAME", help="auto (the default), lockstep or leap.")] = None,
+    engine: Annotated[str | None, Option(metavar="NAME", help="auto (the default), lockstep, leap or python.")] = None,
     keep_final: Annotated[bool, Option("--keep-final", help="Keep each replication's final regret.")] = False,
     epsilon: Annotated[str | None, Option(metavar="X", help="Count the replications within this of the best.")] = None,
     out: Out = None,
