@@ -43,8 +43,9 @@ class gittins:
 
     Gittins 1979. Bernoulli arms have a Beta(1, 1) prior and a table that is right to 1e-4, for T up to 500, or up to
     5,000 with gamma. Gaussian arms are played once each, and then get the approximation of Lattimore 2016, Appendix C:
-    m + sigma sqrt((2 / N) ln b), b = max(1, min(r / ln(r)^1.5, (r / N) / ln(r / N)^0.5) / 4), with r rounds left and
-    each logarithm at least 1.
+    m + sigma sqrt((2 / N) ln b), b = max(1, min(r / ln(r)^1.5, (r / N) / ln(r / N)^0.5) / 4), with r rounds left,
+    counting this one. The two logarithms in b are max(1, ln), as in his Theorem 1, from which the appendix takes the
+    formula. The appendix prints plain logarithms, which leave b undefined for N >= r.
     """
 
     gamma: Share | None = None

@@ -1,8 +1,8 @@
 """Gittins indices of Bernoulli arms under a uniform prior, by calibration.
 
-For a safe arm that pays x, W(a, b) = max(0, p - x + gamma (p W(a + 1, b) + (1 - p) W(a, b + 1))) with p = a / (a + b) is
-what the option to play is worth. The index is the least x at which it is 0. W is worked out on a grid of x, a band of
-it at a time, and each index is interpolated between two neighbours.
+For a safe arm that pays x, W(a, b) = max(0, p - x + gamma (p W(a + 1, b) + (1 - p) W(a, b + 1))) with p = a / (a + b)
+is what the option to play is worth. The index is the least x at which it is 0. W is worked out on a grid of x, a band
+of it at a time, and each index is interpolated between two neighbours.
 """
 
 import math

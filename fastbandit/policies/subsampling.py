@@ -109,9 +109,9 @@ class _Duelling:
 class sda(_Duelling):
     """A challenger with n pulls wins if its mean is at least that of n of the leader's rewards.
 
-    Baudry, Kaufmann and Maillard 2020, Algorithm 1, with no forced exploration. Those rewards are a random block ("rb"),
-    the last block ("lb") or a sample without replacement ("wr"). As in the authors' code, and unlike in their text, a
-    challenger wins a tie; under "wr" a coin decides it.
+    Baudry, Kaufmann and Maillard 2020, Algorithm 1, with no forced exploration. Those rewards are a random block
+    ("rb"), the last block ("lb") or a sample without replacement ("wr"). As in the authors' code, and unlike in their
+    text, a challenger wins a tie; under "wr" a coin decides it.
     """
 
     sampler: Literal["rb", "lb", "wr"] = "rb"
