@@ -1,5 +1,6 @@
 """Where compiled code could part from Python: it gives CPython's numbers, stops where CPython does, or is refused."""
 
+import dataclasses
 import gc
 import math
 import os
@@ -119,7 +120,36 @@ def renames_and_rebinds(arm, run, c=2.0):
     return m + math.log(2 + k) * c / first + (math.log(n - 5) / run.t if n > 5 else 0.0) + 1 / math.log(1 + n)
 
 
+@dataclasses.dataclass
+class Settings:
+    c: float = 1.5
+
+    def bonus(self, n):
+        return self.c / math.sqrt(n)
+
+
+SETTINGS = Settings()
+
+
+class linear_thompson:
+    features = np.array([[1.0, 0.0], [0.6, 0.8], [0.1, 1.0]])
+
+    def start(self, run, rng):
+        self.inverse, self.b = np.eye(self.features.shape[1]), np.zeros(len(GRID))
+
+    def choose(self, arms, run, rng):
+        with np.errstate(divide="ignore"):
+            return np.argmax(self.features @ rng.multivariate_normal(self.inverse @ self.b, self.inverse))
+
+    def update(self, arm, reward, arms, run, rng):
+        column = self.inverse @ self.features[arm]
+        self.inverse -= np.outer(column, column) / (1 + column @ self.features[arm])
+        self.b += reward * self.features[arm]
+
+
 COMPILED = [
+    linear_thompson,
+    lambda arm, run: arm.mean + SETTINGS.bonus(arm.pulls) * math.log(run.t + SETTINGS.c),
     renames_and_rebinds,
     lambda arm, run: arm.mean + math.sqrt(math.log2(run.t) / 2 ** math.floor(math.log2(arm.pulls))),
     best_starts_as_none,
@@ -313,3 +343,22 @@ def test_a_quantile_at_a_fixed_level_runs():
     policy = fb.index_policy(lambda arm, run: run.posterior(arm).quantile(1e-4))
     found = fb.trace(fb.Bernoulli([1.0, 0.0]), policy, horizon=3)
     assert [found.index_0[2], found.index_1[2]] == pytest.approx([math.sqrt(1 - 1e-4), 1 - 1e-2], abs=1e-5)
+
+
+def test_a_misspelt_update_is_not_left_unused():
+    class forgetful:
+        def choose(self, arms, run, rng):
+            return 0
+
+        def updat(self, arm, reward, arms, run, rng):
+            pass
+
+    with pytest.raises(fb.PolicyError, match="updat that nothing calls; did you mean update"):
+        fb.policy(forgetful)
+
+
+def test_a_stored_policy_keeps_the_methods_of_its_settings(tmp_path):
+    policy = fb.index_policy(lambda arm, run: arm.mean + SETTINGS.bonus(arm.pulls) * math.log(run.t + SETTINGS.c))
+    fb.simulate(ARMS, policy, horizon=60, replications=12).save(tmp_path / "out")
+    stored = fb.policies.parse_policy("out/policies/anonymous.py:anonymous", tmp_path)
+    assert fb.trace(ARMS, stored, horizon=30).equals(fb.trace(ARMS, policy, horizon=30))

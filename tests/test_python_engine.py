@@ -110,6 +110,28 @@ def test_the_referee_allows_for_rounding():
     assert not compiled.equals(plain)  # NumPy sums in pairs
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_referee_allows_for_rounding_in_the_state(seed, monkeypatch):
+    class gaussian_process:
+        def start(self, run, rng):
+            z = np.linspace(0, 1, run.n_arms)
+            self.cov, self.mean = np.exp(-0.5 * (z[:, None] - z[None, :]) ** 2 / 0.3**2), np.zeros_like(z)
+
+        def choose(self, arms, run, rng):
+            beta = 2 * np.log(run.n_arms * (run.t + 1) ** 2 * np.pi**2 / 0.6)
+            return np.argmax(self.mean + np.sqrt(beta * np.diag(self.cov)))
+
+        def update(self, arm, reward, arms, run, rng):
+            gain = self.cov[:, arm] / (self.cov[arm, arm] + 0.25)
+            self.mean += gain * (reward - self.mean[arm])
+            self.cov -= gain[:, None] * self.cov[:, arm]
+
+    monkeypatch.setattr("fastbandit.compiler.cache.KernelFile.is_approved", False)
+    arms = fb.Bernoulli([0.5, 0.7, 0.6, 0.3])
+    result = fb.simulate(arms, fb.policy(gaussian_process), horizon=150, replications=1, seed=seed)
+    assert result.regret.engine[0] == "lockstep"
+
+
 def test_an_error_in_a_notebook_is_a_line_long():
     with pytest.raises(fb.PolicyError) as caught:
         fb.simulate(ARMS, fb.index_policy(lambda arm, run: arm.puls), horizon=5, replications=1)

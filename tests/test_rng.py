@@ -11,11 +11,13 @@ from fastbandit.policies.generator import Generator
 from tests.agreement import P_VALUE
 
 COUNT = 20_000
+SINGULAR = [[4.0, 4.0, -1.0], [4.0, 4.0, -1.0], [-1.0, -1.0, 3.0]]
 CALLS = {
     "random": lambda rng: rng.random(2).max(),
     "uniform": lambda rng: rng.uniform([0, 1], 5)[1],
     "integers": lambda rng: rng.integers(-3, 4) + 10 * rng.integers(2, endpoint=True),
     "normal": lambda rng: rng.normal(2, 3, size=(2, 2))[1, 0] + rng.standard_normal(),
+    "multivariate": lambda rng: rng.multivariate_normal([1, 0, 2], SINGULAR) @ np.array([1.0, -2.0, 0.5]),
     "lognormal": lambda rng: rng.lognormal(1, 0.5),
     "exponential": lambda rng: rng.exponential(3) - rng.standard_exponential(),
     "gumbel": lambda rng: rng.gumbel(1, 2),

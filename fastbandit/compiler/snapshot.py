@@ -185,12 +185,20 @@ class _Freezer:
         for name in loaded:
             if name in function.__globals__:
                 self.story.append(name)
-                copy.__globals__[name] = self.freeze(function.__globals__[name])
+                copy.__globals__[name] = self._read_by(code, name, function.__globals__[name])
         for name, cell, original in zip(code.co_freevars, cells, function.__closure__ or (), strict=True):
             if original == CellType():
                 raise PolicyError(f"{function.__name__} reads {name!r}, which has no value yet")
-            cell.cell_contents = self.freeze(original.cell_contents)
+            cell.cell_contents = self._read_by(code, name, original.cell_contents)
         return copy
+
+    def _read_by(self, code: CodeType, name: str, value: Any) -> Any:
+        try:
+            return self.freeze(value)
+        except PolicyError as error:
+            if str(error) != NO_GLOBAL_RANDOM:
+                raise
+            raise PolicyError(f"{code.co_filename}, line {code.co_firstlineno}: it uses {name}, but {error}") from None
 
     def _namespace(self, value: Any) -> Namespace:
         """Special methods are frozen too: only CPython can call them, but an edit to one must change the hash."""
@@ -200,6 +208,7 @@ class _Freezer:
             if (
                 isinstance(method, FunctionType)
                 and method.__code__.co_filename[0] != "<"
+                and os.path.dirname(method.__code__.co_filename) != os.path.dirname(os.__file__)  # a dataclass's repr
                 and _home_of(method) not in self.libraries
             ):
                 self.freeze(method)

@@ -4,7 +4,7 @@ import bdb
 import random
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -91,6 +91,15 @@ class Interpreter:
         self._run.t, self._run.best_mean = np.float64(0), -np.float64(np.inf)
         if "start" in definition.functions:
             self._own.start(self._run, self._rng)
+
+    def change_floats(self, change: Callable[[Any], Any]) -> None:
+        """Those of the policy's state."""
+        state = vars(self._own) if self._definition.kind == "general" else {}
+        for name, value in state.items():
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.flags.writeable:
+                value[...] = change(value)
+            elif isinstance(value, float):
+                state[name] = change(value)
 
     def _update(self, arm: int, reward: np.float64) -> None:
         place = int(self._columns[0, arm]) - 1

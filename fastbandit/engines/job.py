@@ -208,6 +208,7 @@ def _name_slow_code(policy: Policy, program: Program) -> None:
     }
     if analysis.obstacle:
         reason = f"{policy.name} runs in CPython, about a thousand times slower, because of {analysis.obstacle}"
+        reason += "; docs/dialect.md lists what is compiled"
         notes = {analysis.obstacle.place: reason}  # type: ignore[union-attr]
     for place, note in notes.items():
         if (place, note) not in _named and not policy.builtin:

@@ -40,7 +40,7 @@ def _bytes_of_state(probe: Probe) -> int:
     program, policy, n_arms = probe.program, probe.policy, probe.arms.n_arms
     if not program.analysis.report.state_shapes and "history" not in program.reads:
         return 0
-    values = tuple(None if hasattr(x, "ndim") else x for x in policy.values(probe.arms, probe.horizon).values())
+    values = policy.values(probe.arms, probe.horizon)
     history = n_arms * probe.horizon if "history" in program.reads else 0
     return 8 * (history + numbers_in_state(program.form, values, probe.horizon, n_arms))
 

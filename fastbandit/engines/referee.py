@@ -1,12 +1,15 @@
 """When a user's policy is first compiled, CPython replays the start of a run on the same draws, and must agree.
 
 The two may differ by rounding, and a policy can turn that into another choice. So a difference counts only if CPython's
-own answer stands when its inputs are shaken in their last bits.
+own answer stands when its inputs and its state are shaken in their last bits.
 """
 
 import math
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -36,26 +39,35 @@ def _replay(interpreter: Interpreter, records: np.ndarray, seconds: float = math
     answers, deadline = [], clock() + seconds
     interpreter.begin(0)
     for record in records:
-        interpreter.record[:] = record
-        interpreter.answer()
-        answers.append(interpreter.record[ANSWER])
+        answers.append(_answer(interpreter, record))
         if clock() > deadline:
             break
     return np.array(answers)
 
 
-def _shaken(records: np.ndarray, size: float, turn: float) -> np.ndarray:
-    """Equal numbers stay equal, and whole numbers stay as they are."""
-    shaken = records.copy()
-    for part in (shaken[:, BEST_MEAN : BEST_MEAN + 1], shaken[:, REWARD:]):
-        part *= 1 + np.where(part % 1 > 0, size * np.sin(turn * np.frexp(part)[0]), 0)
-    return shaken
+def _answer(interpreter: Interpreter, record: np.ndarray) -> float:
+    interpreter.record[:] = record
+    interpreter.answer()
+    return float(interpreter.record[ANSWER])
+
+
+def _shaken(numbers: Any, size: float, turn: float) -> Any:
+    """Equal numbers stay equal, neighbours move apart, and whole numbers stay as they are."""
+    return numbers * (1 + np.where(numbers % 1 > 0, size * np.sin(turn * 1e17 * np.frexp(numbers)[0]), 0))
+
+
+def _shaken_replay(interpreter: Interpreter, records: np.ndarray, shake: Callable[[Any], Any]) -> np.ndarray:
+    records = records.copy()
+    records[:, BEST_MEAN], records[:, REWARD:] = shake(records[:, BEST_MEAN]), shake(records[:, REWARD:])
+    earlier = _replay(interpreter, records[:-1])
+    interpreter.change_floats(shake)
+    return np.append(earlier, _answer(interpreter, records[-1]))
 
 
 def judge(policy: Policy, new_interpreter: Callable[[], Interpreter], tape: np.ndarray, is_single: bool) -> bool:
     """Raises if CPython disagrees with the kernel that filled the tape. Returns whether the tape held anything."""
     records = tape[FIRST_RECORD : int(tape[NEXT])].reshape(-1, len(new_interpreter().record))
-    tolerance, shake = (1e-3, 1e-6) if is_single else (1e-9, 1e-13)
+    tolerance, shake = (1e-3, 1e-6) if is_single else (1e-9, 1e-12)
     with in_cpython(policy):
         answers = _replay(new_interpreter(), records, _REPLAY_SECONDS)
         records, compiled = records[: len(answers)], records[: len(answers), ANSWER]
@@ -65,9 +77,10 @@ def judge(policy: Policy, new_interpreter: Callable[[], Interpreter], tape: np.n
         if agrees.all():
             return len(records) > 0
         end = agrees.argmin() + 1
-        for size, turn in ((shake, 1e4), (-shake, 1e4), (shake, 7e5), (-shake, 7e5)):
+        for turn, size in product((1, 3, 5, 7), (shake, -shake)):
             try:
-                moved = np.abs(_replay(new_interpreter(), _shaken(records[:end], size, turn)) - answers[:end])
+                shaken = _shaken_replay(new_interpreter(), records[:end], partial(_shaken, size=size, turn=turn))
+                moved = np.abs(shaken - answers[:end])
             except (ArithmeticError, LookupError, ValueError):  # so it stands at an edge
                 return True
             if moved.any() if records[end - 1, CALL] == CHOOSE else 10 * moved[-1] >= abs(compiled - answers)[end - 1]:

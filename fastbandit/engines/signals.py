@@ -1,6 +1,7 @@
 """What a running kernel and its caller tell each other, through one shared array."""
 
 import bdb
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -79,9 +80,10 @@ def _explain(signals: np.ndarray, name: str, n_arms: int) -> PolicyError:
     means = ", ".join(f"{total / n:.6g}" if n else "-" for n, total in zip(pulls, totals, strict=True))
     what = _PROBLEMS[int(problem)].format(arm=int(arm), value=spell(value), last=n_arms - 1)
     which = f" of arms {first} to {first + shown - 1}" if shown < n_arms else ""
+    hint = "; a function that ends without `return` gives that too" * math.isnan(value)
     return PolicyError(
         f"{name}: {what} in round {t + 1:.0f} (t = {t:.0f}) of replication {replication:.0f}, "
-        f"with pulls{which} ({', '.join(map(spell, pulls))}) and means ({means})"
+        f"with pulls{which} ({', '.join(map(spell, pulls))}) and means ({means}){hint}"
     )
 
 

@@ -1,6 +1,7 @@
 """What a policy reads and needs, found by translating it with stand-ins for the rest of the kernel."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,7 @@ from fastbandit.compiler.translate.things import Report
 from fastbandit.compiler.vetting import PURE_LIBRARIES, vet
 from fastbandit.compiler.words import Array, Real, Unsupported, as_length, exact, read_only, rows, unknown
 from fastbandit.errors import PolicyError
-from fastbandit.policies.calling import State, own_object, unpack
+from fastbandit.policies.calling import State, own_object, unpack, with_shape
 from fastbandit.policies.draws import NoDraws
 from fastbandit.policies.generator import Generator
 from fastbandit.policies.results import as_result
@@ -133,22 +134,28 @@ def analysed(form: Form) -> Analysis:
     return Analysis(mentioned, Report(), obstacle.with_traceback(None))
 
 
-def _start_only(form: Form, values: tuple[Any, ...], horizon: float, n_arms: int, numbers: Array) -> None:
-    unpacked = unpack(form.code, form.parameters, form.tables, numbers)
-    known = tuple((name, x if value is None else value) for (name, x), value in zip(unpacked, values, strict=True))
-    _start(form, known, horizon, n_arms)
+def _start_only(form: Form, parameters: tuple[Any, ...], horizon: float, n_arms: int, numbers: Array) -> None:
+    tables = tuple(with_shape(packed, table) for packed, table in zip(form.tables, form.code.tables, strict=True))
+    _start(form, unpack(form.code, parameters, tables, numbers), horizon, n_arms)
+
+
+def numbers_in_state(form: Form, values: Mapping[str, Any], horizon: int, n_arms: int) -> int:
+    """How many numbers the arrays that `start` makes hold, with these parameters."""
+    known = tuple((name, with_shape(packed, values[name])) for name, packed in form.parameters)
+    return _numbers_in_state(form, known, horizon, n_arms)
 
 
 @lru_cache(maxsize=512)
-def numbers_in_state(form: Form, values: tuple[Any, ...], horizon: int, n_arms: int) -> int:
-    """How many numbers the arrays that `start` makes hold. `values` has the parameters, with None for a table."""
+def _numbers_in_state(form: Form, parameters: tuple[Any, ...], horizon: int, n_arms: int) -> int:
     from fastbandit.compiler.kernel import dry_run
 
     if not (learnt := analysed(form).report).state_shapes:
         return 0
-    report = dry_run(_start_only, (form, values, np.float64(horizon), n_arms), learnt.guesses)
+    report = dry_run(_start_only, (form, parameters, np.float64(horizon), n_arms), learnt.guesses)
     if not all(isinstance(length, int) for shape in report.state_shapes for length in shape):
+        start = form.code.functions["start"].__code__
         raise PolicyError(
-            'start makes an array whose shape is not a formula in the parameters, K and T; engine="python" runs it'
+            f"{start.co_filename}, line {start.co_firstlineno}: start makes an array whose shape does not follow from "
+            'the parameters, K, T and the shapes of tables; engine="python" runs it'
         )
     return sum(map(math.prod, report.state_shapes))

@@ -29,6 +29,7 @@ class Table(NamedTuple):
     place: int
     n_axes: int
     python_type: type
+    shape: tuple[int, ...] = ()  # known only where the size of a policy's state is worked out
 
 
 class Packer:
@@ -59,11 +60,16 @@ class Packer:
         return np.concatenate([self._numbers, *(values.ravel() for _, values in self._tables), [0]], dtype=float)
 
 
+def with_shape(packed: Any, value: Any) -> Any:
+    """A parameter as a constant, or a table with a constant shape."""
+    return packed._replace(shape=value.shape) if isinstance(packed, Table) else value
+
+
 def _unpack(packed: Any, numbers: Array) -> Any:
     if isinstance(packed, Number):
         return int(numbers[packed.place]) if packed.whole else numbers[packed.place]
     if isinstance(packed, Table):
-        shape = tuple(int(numbers[packed.place + 1 + axis]) for axis in range(packed.n_axes))
+        shape = packed.shape or tuple(int(numbers[packed.place + 1 + axis]) for axis in range(packed.n_axes))
         return table(numbers, int(numbers[packed.place]), shape, packed.python_type)
     return tuple(_unpack(item, numbers) for item in packed) if isinstance(packed, tuple) else packed
 

@@ -5,10 +5,11 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from fastbandit.compiler.source import syntax_tree
+from fastbandit.compiler.source import nested_code, syntax_tree
 from fastbandit.errors import PolicyError
 from fastbandit.policies.calling import State
 from fastbandit.policies.definition import CATALOGUE, Definition, Kind, Policy
@@ -110,6 +111,11 @@ def per_run(initial: float = 0.0) -> Any:
     return _state(False, initial)
 
 
+def _never_called(functions: Mapping[str, Any]) -> set[str]:
+    codes = (getattr(f, "fget", getattr(f, "__func__", f)).__code__ for f in functions.values())
+    return functions.keys() - {name for code in codes for part in nested_code(code) for name in part.co_names}
+
+
 def policy(cls: Any = None, /, *, oracle: bool = False, **traits: Any) -> Any:
     """Define a policy by a class with `choose(self, arms, run, rng)`, which returns an arm.
 
@@ -139,6 +145,9 @@ def policy(cls: Any = None, /, *, oracle: bool = False, **traits: Any) -> Any:
             f"{cls.__name__} cannot have __init__; declare class attributes, or use start({_METHODS['start']})"
         )
     for name, arguments in _METHODS.items():
+        unused = [other for other in _never_called(functions) if abs(len(other) - len(name)) < 2]
+        if name not in functions and (typos := get_close_matches(name, unused, 1, 0.8)):
+            raise PolicyError(f"{cls.__name__} has a method {typos[0]} that nothing calls; did you mean {name}?")
         if name in functions and functions[name].__code__.co_argcount != arguments.count(",") + 1:
             raise PolicyError(f"{name} of {cls.__name__} must take ({arguments})")
     state = {name: member for name, member in members.items() if isinstance(member, State)}

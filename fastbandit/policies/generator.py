@@ -47,6 +47,21 @@ class Generator(View):
     def normal(self, loc: Real = 0.0, scale: Real = 1.0, size: Size = None) -> Real:
         return each(lambda mean, deviation: mean + self._scale(deviation) * self._draws.normal(), size, loc, scale)
 
+    def multivariate_normal(self, mean: Any, cov: Any) -> Real:
+        """By Cholesky's factor, in which a direction with no variance gets a column of zeros."""
+        matrix, draw = np.array(cov, float), np.array(mean, float)
+        if np.shape(matrix) != (len(draw), len(draw)):
+            raise ValueError("rng.multivariate_normal needs a square covariance with a row for each mean")
+        variances = np.abs(np.diag(matrix))
+        for k in range(len(draw)):
+            has_variance = matrix[k, k] > 1e-14 * variances[k]
+            column = matrix[:, k] / (np.sqrt(matrix[k, k]) if has_variance else np.inf)
+            draw += self._draws.normal() * column
+            matrix -= np.outer(column, column)
+        if not np.max(np.abs(matrix)) <= 1e-7 * np.max(variances):
+            raise ValueError("rng.multivariate_normal got a covariance that is not symmetric and positive semidefinite")
+        return draw
+
     def lognormal(self, mean: Real = 0.0, sigma: Real = 1.0, size: Size = None) -> Real:
         return np.exp(self.normal(mean, sigma, size))
 

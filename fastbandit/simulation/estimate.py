@@ -45,8 +45,9 @@ class DryRun:
 
     @property
     def seconds(self) -> float:
-        """The time on all the cores that this process may use."""
-        return self.core_seconds / thread_count()
+        """The time on all the cores that this process may use. CPython runs one thread at a time."""
+        in_python = float(self.cells["core_seconds"][self.cells["engine"] == "python"].sum())
+        return in_python + (self.core_seconds - in_python) / thread_count()
 
 
 def _played(order: Order) -> int:

@@ -9,7 +9,7 @@ import copy
 import sys
 import textwrap
 from functools import partial
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class _Module:
     def __init__(self, reserved: str) -> None:
         self.imports: list[str] = []
         self.statements: list[str] = []
+        self._objects: dict[int, str] = {}
         self._values: dict[str, Any] = {"fb": sys.modules["fastbandit"], reserved: object()}
 
     def bind(self, name: str, value: Any) -> str:
@@ -70,8 +71,9 @@ class _Module:
             function, arguments, keywords = map(self.expression, (value.func, value.args, value.keywords))
             return f"{self._library('functools')}.partial({function}, *{arguments}, **{keywords})"
         if isinstance(value, Namespace):
-            attributes = {name: item for name, item in vars(value).items() if not name.startswith("__")}
-            return f"{self._library('types')}.SimpleNamespace(**{self.expression(attributes)})"
+            return self._object(value)
+        if type(value) is SimpleNamespace:
+            return f"{self._library('types')}.SimpleNamespace()"
         if isinstance(value, ModuleType) or hasattr(value, "syntax_tree"):
             return self.bind(value.__name__.rpartition(".")[2].strip("<>").replace("lambda", "function"), value)
         if isinstance(value, MethodType):
@@ -81,6 +83,14 @@ class _Module:
             if home and getattr(sys.modules.get(home), name, None) is value:
                 return f"{self._library(home)}.{name}"
         raise _Unwritable(repr(value))
+
+    def _object(self, value: Namespace) -> str:
+        """It is named before it is filled, since its methods refer to it."""
+        if id(value) not in self._objects:
+            name = self._objects[id(value)] = self.bind("settings", SimpleNamespace())
+            attributes = {key: item for key, item in vars(value).items() if not key.startswith("__")}
+            self.statements.append(f"vars({name}).update({self.expression(attributes)})")
+        return self._objects[id(value)]
 
     def definition(self, name: str, function: Any) -> ast.FunctionDef:
         """The function without its decorators, and with its defaults and outer names bound here."""

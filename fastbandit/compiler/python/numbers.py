@@ -47,7 +47,8 @@ def number(t: Translator, x: Any) -> Any:
 
 
 def describe(thing: Any) -> str:
-    return f"a {getattr(thing, 'container', getattr(thing, 'cls', type(thing))).__name__}"
+    name = getattr(thing, "container", getattr(thing, "cls", type(thing))).__name__
+    return "an object of yours" if name == "Namespace" else f"a {name}"
 
 
 def types_of(x: Any) -> frozenset[type]:

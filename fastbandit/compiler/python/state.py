@@ -181,7 +181,7 @@ def _set_array(t: Translator, owner: Instance, name: str, value: AnyArray, is_at
         raise Retry
     for length, other in zip(target.shape, value.shape, strict=True):
         changes = length is not other and t.code.compute(operator.ne, length, other)
-        t.fail_if(changes, f'self.{name} changes its shape; make it large enough in start, or use engine="python"')
+        t.fail_if(changes, f'self.{name} changes its shape; give it its full size with a mask, or use engine="python"')
     copy = arrays.apart_from(t, target, value)
     arrays.over(
         t, target.shape, lambda place: t.memory.write(target, place, numbers.as_float(t, arrays.read(t, copy, place)))

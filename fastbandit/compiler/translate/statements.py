@@ -6,6 +6,8 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fastbandit.compiler.emit.failures import Dead
 from fastbandit.compiler.emit.flow import Join
 from fastbandit.compiler.emit.patterns import Rules
@@ -15,6 +17,7 @@ from fastbandit.compiler.translate.expressions import OPERATORS, condition
 from fastbandit.compiler.translate.loops import assign
 from fastbandit.compiler.translate.scopes import carried_names, jumps
 from fastbandit.compiler.translate.things import Indexed, Span
+from fastbandit.compiler.words import Unsupported
 
 if TYPE_CHECKING:
     from fastbandit.compiler.translate.translator import Translator
@@ -131,6 +134,17 @@ def _assert(t: "Translator", node: ast.Assert) -> None:
     t.fail_if(t.code.negate(condition(t, node.test)), f"failed: {ast.unparse(node)}")
 
 
+def _with(t: "Translator", node: ast.With) -> None:
+    """Only to silence NumPy, whose warnings are off anyway."""
+    for item in node.items:
+        call = item.context_expr
+        if item.optional_vars or not isinstance(call, ast.Call) or call.args or t.visit(call.func) is not np.errstate:
+            raise Unsupported("`with`")
+        if any(getattr(keyword.value, "value", None) != "ignore" for keyword in call.keywords):
+            raise Unsupported('np.errstate with anything but "ignore"')
+    block(t, node.body)
+
+
 def _leave_loop(t: "Translator", node: ast.Break | ast.Continue) -> None:
     exits: tuple[Any, Any] = t.frame.loops[-1]
     t.flow.leave(exits[isinstance(node, ast.Continue)])
@@ -148,6 +162,7 @@ VISITORS: dict[type, Callable[["Translator", Any], Any]] = {
     ast.Assert: _assert,
     ast.Break: _leave_loop,
     ast.Continue: _leave_loop,
+    ast.With: _with,
     ast.While: _loop,
     ast.For: _loop,
     ast.FunctionDef: lambda t, node: t.scope.__setitem__(node.name, expressions.closure(t, node)),

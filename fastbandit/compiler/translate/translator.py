@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -96,7 +97,7 @@ class Translator:
         outer, frame.node = frame.node, node
         try:
             if type(node) not in _VISITORS:
-                raise Unsupported(f"`{ast.unparse(node).splitlines()[0]:.40}`")
+                raise Unsupported(f"`{textwrap.shorten(ast.unparse(node).splitlines()[0], 50, placeholder=' ...')}`")
             return _VISITORS[type(node)](self, node)
         except Unsupported as error:
             if not error.place and frame.rules is Rules.USER:
@@ -149,7 +150,7 @@ class Translator:
             bound = signature.bind(*arguments, **keywords)
         except TypeError as error:
             if frame.rules is Rules.LIBRARY:
-                raise Unsupported(f"this call ({error})") from None
+                raise Unsupported(f"{name.strip('_')} with these arguments") from None
             raise self.located(f"{name}(): {error}") from None
         bound.apply_defaults()
         variables = {key: self.python.settle(self, x) if is_users else x for key, x in bound.arguments.items()}
