@@ -18,7 +18,7 @@ SMALL = {
     "garivier2011": ({"replications": 512}, 30),
     "sutton2018": ({"replications": 1000}, 2),
     "lattimore2020": ({"replications": 2000}, 24),
-    "baudry2020": ({"replications": 256}, 4),
+    "baudry2020": ({"replications": 256}, 24),
 }
 
 
@@ -33,7 +33,9 @@ def status(*arguments):
     return stopped.value.code
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.slow if name == "baudry2020" else ()) for name in SMALL]
+)
 def test_a_small_run_agrees_with_the_paper(name):
     rows = PAPERS[name].compare(small_run(name))
     assert len(rows) == SMALL[name][1]
@@ -81,6 +83,16 @@ def test_sutton_has_the_features_that_the_book_points_out():
     assert 0.7 < testbed.select(policy="ε-greedy, ε = 0.1").regret.best_rate_mean.max() < 0.91
 
 
+@pytest.mark.slow
+def test_baudrys_rings_have_the_colours_of_their_curves():
+    figure = PAPERS["baudry2020"].figures(small_run("baudry2020"))["table6"]
+    assert "Published" in [text.get_text() for text in figure.legends[0].texts]
+    ax = figure.axes[-1]
+    (ring,) = (line for line in ax.lines if list(line.get_ydata()) == [147.5])
+    handles, labels = ax.get_legend_handles_labels()
+    assert ring.get_color() == handles[labels.index("BESA")].get_color()
+
+
 def test_the_shipped_values_are_the_reference_ones():
     for name in ("garivier2011", "baudry2020"):
         shipped = sorted((value.t, value.published) for value in PAPERS[name]._module.PUBLISHED)
@@ -97,12 +109,13 @@ def test_a_disagreement_is_called_one():
 
 
 def test_the_command_writes_everything_and_keeps_what_was_edited(tmp_path, capsys):
-    command = ("reproduce", "Baudry2020", "--replications", "3.2e1", "--out", tmp_path)
+    command = ("reproduce", "Garivier2011", "--replications", "3.2e1", "--out", tmp_path)
     assert status(*command) == 0
-    assert "of 4 values agree" in capsys.readouterr().out
+    assert "of 30 values agree" in capsys.readouterr().out
     assert set(fb.load(tmp_path).regret.replications) == {32}
-    assert pd.read_csv(tmp_path / "published.csv").published.tolist() == [11.2, 22.9, 94.2, 108.1]
-    assert b"/Type3" not in (tmp_path / "table6.pdf").read_bytes()
+    published = [value.published for value in PAPERS["garivier2011"]._module.PUBLISHED]
+    assert pd.read_csv(tmp_path / "published.csv").published.tolist() == published
+    assert b"/Type3" not in (tmp_path / "figure1.pdf").read_bytes()
     (tmp_path / "published.md").write_text("edited")
     assert status(*command) == 2
     assert (tmp_path / "published.md").read_text() == "edited"

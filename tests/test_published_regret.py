@@ -2,7 +2,8 @@
 
 Garivier and Cappé, "The KL-UCB algorithm for bounded stochastic bandits and beyond", COLT 2011, Figures 1 and 2, read
 from the figures' vector paths; Baudry, Kaufmann and Maillard, "Sub-sampling for efficient non-parametric bandit
-exploration", NeurIPS 2020, Table 6.
+exploration", NeurIPS 2020, Table 6. Their code for SSMC takes a shortcut that lowers its regret on the ten arms, so
+that value is set against the policy in the paper's study.
 """
 
 import math
@@ -11,6 +12,7 @@ from itertools import groupby
 import pytest
 
 import fastbandit as fb
+from fastbandit.papers import PAPERS
 from tests.agreement import reference_rows, simulate
 
 CURVES = [
@@ -24,11 +26,20 @@ def reading_error(source, value):
     return max(least[source], 0.005 * value) if source in least else 0.0
 
 
-@pytest.mark.parametrize("points", CURVES, ids=lambda points: f"{points[0]['source']}-{points[0]['policy']}")
-@pytest.mark.parametrize("replications", [2048, pytest.param(16_384, marks=pytest.mark.slow)])
-def test_published_curve(points, replications):
+def cases(points):
+    source, policy, means = (points[0][key] for key in ("source", "policy", "means"))
+    subsamples = source.startswith("baudry2020") and policy != "thompson"  # several times the cost of a round
+    for replications in (2048,) if subsamples else (2048, 16_384):
+        marks = pytest.mark.slow if subsamples or replications > 2048 else ()
+        name = f"{source}-{policy}-{len(means)} arms from {means[0]}-{replications}"
+        yield pytest.param(points, replications, marks=marks, id=name)
+
+
+@pytest.mark.parametrize(("points", "replications"), [case for points in CURVES for case in cases(points)])
+def test_published_curve(points, replications, tmp_path):
     rounds = [int(point["t"]) for point in points]
-    arms, policy = fb.Bernoulli(points[0]["means"]), points[0]["policy"]
+    PAPERS["baudry2020"].copy_study(tmp_path)
+    arms, policy = fb.Bernoulli(points[0]["means"]), fb.policies.parse_policy(points[0]["policy"], tmp_path)
     table = simulate(arms, policy, rounds[-1], replications, checkpoints=rounds).regret
     for point, row in zip(points, table.itertuples(), strict=True):
         published = float(point["mean"])
