@@ -3,14 +3,15 @@
 import io
 import math
 import random
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import fastbandit as fb
-from fastbandit.policies import CATALOGUE
+from fastbandit.policies import CATALOGUE, gittins_table
 from tests.agreement import assert_exact_mean, assert_same_law, final_regrets, last_row, simulate
 
 ANY_ARM_COUNT = [name for name in CATALOGUE if name != "etc_known_means"]
@@ -95,6 +96,63 @@ def test_gaussian_etc_meets_its_formula(engine):
     assert mean == pytest.approx(33.0379, abs=1e-4)
     row = last_row(fb.Gaussian([0, -0.3]), "etc(explore=100)", 1000, 100_000, engine, checkpoints=[1000])
     assert_exact_mean(row, mean, 0.3 * 900 * math.sqrt(wrong * (1 - wrong)))
+
+
+GITTINS_ERROR = 1e-4 + 5e-5  # the table's stated accuracy, and the rounding of the values below
+
+
+@pytest.mark.parametrize(
+    ("gamma", "indices"), [(0.9, [0.7029, 0.8001, 0.5001, 0.6346]), (0.99, [0.8699, 0.9102, 0.7005, 0.7844])]
+)
+def test_discounted_gittins_indices(gamma, indices):
+    """Of Beta(1, 1), (2, 1), (1, 2) and (2, 2): as published for 0.9, and from a separate calculation for 0.99."""
+    states = [gittins_table.states_before(a + b - 2) + a - 1 for a, b in ((1, 1), (2, 1), (1, 2), (2, 2))]
+    assert gittins_table.discounted(gamma, 2)[states] == pytest.approx(indices, abs=GITTINS_ERROR)
+
+
+@pytest.mark.parametrize(("left", "index"), [(1, 1 / 2), (2, 5 / 9), (10, 0.6981), (40, 0.8107), (100, 0.8685)])
+def test_finite_horizon_gittins_index_of_an_unplayed_arm(left, index):
+    """With two rounds left, 1/2 - x + (2/3 - x) / 2 = 0. The later values are from a separate calculation."""
+    table, starts = gittins_table.finite_horizon(100)
+    assert table[starts[100 - left]] == pytest.approx(index, abs=GITTINS_ERROR)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("policy", "mean"), [("npts", 35.1), ("giro", 86.9)])
+def test_resampling_on_ten_uniform_arms(policy, mean):
+    """The means are from a separate scalar simulation, with a standard error of 0.2."""
+    row = last_row(fb.Bernoulli.random(10), policy, 1000, 20_000, checkpoints=[1000])
+    assert row.regret_mean == pytest.approx(mean, abs=4 * math.hypot(0.2, row.regret_sem))
+
+
+@pytest.mark.slow
+def test_ssmc_on_ten_arms_with_rare_rewards():
+    """From 20,000 runs of a separate scalar simulation of Chan's rule. Baudry et al.'s 100.1 is of a variant."""
+    row = last_row(fb.Bernoulli([0.1] + [0.05, 0.03, 0.01] * 3), "ssmc", 20_000, 2048, checkpoints=[20_000])
+    assert row.regret_mean == pytest.approx(101.78, abs=4 * math.hypot(0.15, row.regret_sem))
+
+
+def test_kl_ms_meets_its_exact_regret():
+    means, horizon = (0.7, 0.4), 16
+    law = {((0, 0), (0, 0)): 1.0}  # of each arm's pulls and total
+    for t in range(horizon):
+        law, before = Counter(), law
+        for state, chance in before.items():
+            pulls, totals = np.transpose(state)
+            if t < 2:
+                weights = np.eye(2)[t]
+            else:
+                m = totals / pulls
+                weights = np.exp(-pulls * (special.rel_entr(m, m.max()) + special.rel_entr(1 - m, 1 - m.max())))
+            for k, (n, total) in enumerate(state):
+                for reward, share in enumerate((1 - means[k], means[k])):
+                    if weights[k] > 0:
+                        after = (*state[:k], (n + 1, total + reward), *state[k + 1 :])
+                        law[after] += chance * share * weights[k] / weights.sum()
+    regrets, chances = np.array([0.3 * state[1][0] for state in law]), np.array(list(law.values()))
+    mean = chances @ regrets
+    row = last_row(fb.Bernoulli(means), "kl_ms", horizon, 200_000, checkpoints=[horizon])
+    assert_exact_mean(row, mean, math.sqrt(chances @ (regrets - mean) ** 2))
 
 
 def test_cold_softmax_does_not_overflow():
