@@ -3,11 +3,13 @@
 Each kernel is a clone whose name holds a hash of everything that went into it, so a cached one is never stale.
 """
 
+import gc
 import hashlib
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from types import FunctionType
 from typing import Any
@@ -42,6 +44,18 @@ def _toolchain() -> str:
     return repr((sys.version, numba.__version__, llvmlite.__version__, numpy.__version__, _cpu(), _FLAGS))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A kernel is very many small, live objects, and searching them for garbage takes an eighth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def compile_cached(template: Any, argument_types: tuple[Any, ...], key: str = "", **names: Any) -> Callable[..., Any]:
     """Compile `template` with `names` bound as globals. `key` must tell apart all that the package's sources do not."""
     import numba
@@ -56,7 +70,7 @@ def compile_cached(template: Any, argument_types: tuple[Any, ...], key: str = ""
     dispatcher._cache = KernelFile(clone.__qualname__)
 
     def build() -> None:
-        with global_compiler_lock, warnings.catch_warnings():
+        with global_compiler_lock, _collector_paused(), warnings.catch_warnings():
             warnings.simplefilter("ignore", numba.NumbaWarning)
             dispatcher.compile(argument_types)
 

@@ -28,6 +28,7 @@ class Inputs(NamedTuple):
     constants: Array  # the reward family's
     signals: Array
     exchange: Array
+    pilot: Array  # empty but for a pilot run
 
 
 INPUTS = len(Inputs._fields)
@@ -38,6 +39,7 @@ class Bandit:
 
     def __init__(self, program: Program, inputs: Inputs, replication: Any) -> None:
         self.program, self.signals, self.replication = program, inputs.signals, replication
+        self.pilot = inputs.pilot
         Listener(inputs.signals)
         self.seed, self.n_arms, self.horizon = (
             inputs.sizes[SEED],

@@ -11,7 +11,7 @@ from fastbandit.engines.bandit import COUNT, INPUTS, START, Bandit, Inputs
 from fastbandit.engines.program import Program
 from fastbandit.numerics.choosing import Ranking
 from fastbandit.numerics.stream import RECOMMENDATION, Stream
-from fastbandit.statistics.moments import QUANTITIES, first_arm_row, first_pair_row, settle, tally
+from fastbandit.statistics.moments import QUANTITIES, blank, first_arm_row, first_pair_row, grid_of, settle, tally
 
 
 class Recorder:
@@ -55,6 +55,12 @@ class Recorder:
                 for earlier in range(place):
                     tally(self.sums, row + earlier, regret - self.at_anchors[earlier])
         return regret
+
+
+def outputs_for(checkpoints: tuple[int, ...], n_arms: int, epsilon: float | None, lanes: int) -> tuple[np.ndarray, ...]:
+    """The arrays that `play_block` takes after its inputs, with room for so many lanes."""
+    grid = grid_of(checkpoints)
+    return (*grid[:2], np.array([epsilon or 0.0]), blank(grid, n_arms), np.empty(len(checkpoints) * lanes))
 
 
 def play_block(program: Program, player_class: type, *arrays: Array) -> None:

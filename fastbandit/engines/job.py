@@ -15,10 +15,11 @@ import numpy as np
 from fastbandit.compiler.source import kernel_sources_hash
 from fastbandit.compiler.words import Layout
 from fastbandit.engines import costs, leap, lockstep, referee, signals
-from fastbandit.engines.block import play_block
+from fastbandit.engines.block import outputs_for, play_block
 from fastbandit.engines.general import GeneralPlayer
 from fastbandit.engines.interpreting import Interpreter, in_cpython
 from fastbandit.engines.kernels import LEAPING, SINGLE, inputs_of, kernel_for
+from fastbandit.engines.pilot import LeapPlayer
 from fastbandit.engines.precision import layout_of
 from fastbandit.engines.probing import Probe, monotonicity_fault
 from fastbandit.engines.program import Program, program_of
@@ -36,7 +37,7 @@ _IN_STEP: dict[str, type] = {
     "schedule": lockstep.SchedulePlayer,
     "general": GeneralPlayer,
 }
-PLAYERS = {"lockstep": _IN_STEP, "python": _IN_STEP, "leap": leap.LEAPERS}
+PLAYERS = {"lockstep": _IN_STEP, "python": _IN_STEP, "leap": dict.fromkeys(leap.LEAPERS, LeapPlayer)}
 _BLOCK_SECONDS = 0.03
 _LARGEST_BLOCK, _BLOCK_REGRETS = 2**14, 2**21
 _YEAR = 365.25 * 86_400
@@ -138,8 +139,8 @@ class Job:
         )
 
     def _outputs(self, count: int) -> tuple[np.ndarray, ...]:
-        grid, regrets = self._grid, np.empty(len(self.checkpoints) * -(-count // self.layout.width) * self.layout.width)
-        return (*grid[:2], np.array([self.epsilon or 0.0]), moments.blank(grid, self.arms.n_arms), regrets)
+        lanes = -(-count // self.layout.width) * self.layout.width
+        return outputs_for(self.checkpoints, self.arms.n_arms, self.epsilon, lanes)
 
     def kernel(self) -> Any:
         def arrays() -> tuple[np.ndarray, ...]:

@@ -34,7 +34,8 @@ def inputs_of(
     sizes = np.array([seed, start, count, arms.n_arms, horizon], np.uint64).view(np.int64)
     signals = signalling.blank() if signals is None else signals
     signals[signalling.FIRST] = start
-    return Inputs(sizes, numbers, *arms.kernel_inputs, signals, np.zeros(0) if exchange is None else exchange)
+    nothing = np.zeros(0)
+    return Inputs(sizes, numbers, *arms.kernel_inputs, signals, nothing if exchange is None else exchange, nothing)
 
 
 def kernel_for(

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastbandit.compiler.elementary import exp, log
-from fastbandit.compiler.words import first_lane, rarely, rows, spread
-from fastbandit.engines import signals
+from fastbandit.compiler.words import rarely, rows, spread
 from fastbandit.engines.bandit import Bandit
 from fastbandit.engines.indexing import checked_index, keeper_of
 from fastbandit.engines.lockstep import PosteriorPlayer, SchedulePlayer
@@ -43,14 +42,6 @@ class Leaper:
 
     def level(self) -> Any:
         return _EARLY_LEVEL if self.steps < _EARLY_STEPS else _LATE_LEVEL
-
-    def advance(self, start: int, stop: int) -> Any:
-        t = spread(float(start))
-        while t < stop:
-            signals.check_in(self.bandit.signals, first_lane(t))
-            t += self.step(t, stop - 1 - t)
-            self.steps += 1
-        return self.arm
 
 
 class IndexLeaper(Leaper):

@@ -1,4 +1,4 @@
-"""How many steps the leap engine will take, from a short run with a fixed seed.
+"""The leap engine's loop, and how many steps it will take, from a short run with a fixed seed.
 
 Where leaps are short, a full run could take years. So the pilot watches a window of real steps, and then skips ahead:
 it gives each arm a multiple of the pulls that it got in the window, and counts that multiple of the steps. An arm gains
@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbandit.compiler.words import Array, first_lane, lane, rows, spread, store_lanes, width
+from fastbandit.compiler.words import first_lane, rows, spread, store_lanes, uniform_variable
 from fastbandit.engines import signals
-from fastbandit.engines.bandit import COUNT, INPUTS, START, Bandit, Inputs
+from fastbandit.engines.bandit import Bandit
+from fastbandit.engines.block import outputs_for, play_block
 from fastbandit.engines.checkpoints import checkpoint_rounds
 from fastbandit.engines.kernels import LEAPING, inputs_of, kernel_for
 from fastbandit.engines.leap import LEAPERS
-from fastbandit.engines.program import Program, program_of
+from fastbandit.engines.program import program_of
 from fastbandit.policies import Policy
 from fastbandit.rewards import Arms, arms_from_dict
 
@@ -30,14 +31,40 @@ _MOST_ARMS, _SAMPLED_ARMS = 32, 16
 _RANDOM_INSTANCES = 64
 
 
-class Skipper:
-    """Kernel code: one replication of the pilot."""
+class LeapPlayer:
+    """Kernel code: plays by leaps. The pilot uses the same kernel, with an array to fill, which halves the compiling.
 
-    def __init__(self, bandit: Bandit, leaper_class: type) -> None:
-        self.bandit, self.leaper, self.before = bandit, leaper_class(bandit), rows(bandit.n_arms)
-        self.t, self.most_times = spread(0.0), spread(1.0)
+    That array holds the most steps worth counting, and then each lane's counted and played steps in each stretch.
+    """
+
+    def __init__(self, bandit: Bandit) -> None:
+        self.bandit, self.leaper, self.before = bandit, LEAPERS[bandit.program.kind](bandit), rows(bandit.n_arms)
+        self.is_pilot, self.place = len(bandit.pilot) > 0, uniform_variable(1 + int(bandit.signals[signals.DONE]))
+        self.t, self.most_times, self.spent = spread(0.0), spread(1.0), spread(0.0)
         self.reset()
         self.window, self.changes, self.opened = spread(-1.0 * _SETTLING_STEPS), spread(0.0), spread(0.0)
+
+    def advance(self, start: int, stop: int) -> Any:
+        bandit, leaper, goes_on = self.bandit, self.leaper, spread(True)
+        if self.is_pilot:
+            self.reset()
+            goes_on = self.spent <= bandit.pilot[0]
+        while (self.t < stop) & goes_on:
+            signals.check_in(bandit.signals, first_lane(self.t))
+            if self.is_pilot and self.window == 0:
+                self.open_window()
+            arm = leaper.arm
+            self.t += leaper.step(self.t, stop - 1 - self.t)
+            leaper.steps += 1
+            if self.is_pilot:
+                self.count_step(leaper.arm != arm, float(stop))
+                goes_on = self.spent + self.counted() <= bandit.pilot[0]
+        if self.is_pilot:
+            self.spent += self.counted()
+            store_lanes(bandit.pilot, self.place, self.counted())
+            store_lanes(bandit.pilot, self.place + LEAPING.width, self.played)
+            self.place += 2 * LEAPING.width
+        return leaper.arm
 
     def reset(self) -> None:
         self.played, self.skipped_rounds = spread(0.0), spread(0.0)
@@ -47,15 +74,15 @@ class Skipper:
         """The steps since the reset, with those that the skipped rounds would have taken."""
         return self.played + self.skipped_rounds * self.watched_steps / self.watched_rounds
 
-    def step(self, stop: Any) -> None:
-        bandit, arm = self.bandit, self.leaper.arm
-        if self.window == 0:
-            self.changes, self.opened = 0.0, self.t
-            for k in range(bandit.n_arms):
-                self.before[k] = bandit.pulls[k]
-        self.t += self.leaper.step(self.t, stop - 1 - self.t)
-        self.window, self.played = self.window + 1, self.played + 1
-        self.changes += self.leaper.arm != arm
+    def open_window(self) -> None:
+        self.changes, self.opened = 0.0, self.t
+        for k in range(self.bandit.n_arms):
+            self.before[k] = self.bandit.pulls[k]
+
+    def count_step(self, has_changed: Any, stop: Any) -> None:
+        self.window, self.played, self.changes = self.window + 1, self.played + 1, self.changes + has_changed
+        if (self.window >= _LONGEST_WINDOW) | ((self.window >= _SHORTEST_WINDOW) & (self.changes >= _CHANGES)):
+            self.skip(stop)
 
     def skip(self, stop: Any) -> None:
         bandit = self.bandit
@@ -78,26 +105,6 @@ class Skipper:
         self.window = -_SETTLING_STEPS if times >= 1 else 0
 
 
-def _play(program: Program, leaper_class: type, *arrays: Array) -> None:
-    """`counts` gets the counted steps and the played steps of a group's replications, in each stretch of rounds."""
-    inputs, (rounds, most, counts) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
-    total = inputs.sizes[COUNT]
-    for first in range(0, total, width()):
-        bandit = Bandit(program, inputs, inputs.sizes[START] + first + lane())
-        own, spent = Skipper(bandit, leaper_class), spread(0.0)
-        for place in range(len(rounds)):
-            stop = float(rounds[place])
-            own.reset()
-            while (own.t < stop) & (spent + own.counted() <= most[0]):
-                signals.check_in(inputs.signals, first_lane(own.t))
-                own.step(stop)
-                if (own.window >= _LONGEST_WINDOW) | ((own.window >= _SHORTEST_WINDOW) & (own.changes >= _CHANGES)):
-                    own.skip(stop)
-            spent += own.counted()
-            store_lanes(counts, 2 * place * total + first, own.counted())
-            store_lanes(counts, (2 * place + 1) * total + first, own.played)
-
-
 class Steps(NamedTuple):
     """A replication's steps, with its waits for the slowest lane: in all, and in the first hundredth of the rounds."""
 
@@ -108,26 +115,27 @@ class Steps(NamedTuple):
 
 def _count(arms: Arms, policy: Policy, horizon: int, most: float, seed: int, replications: int) -> Steps:
     program, numbers = program_of(arms, policy, horizon)
-    rounds, group = np.array(checkpoint_rounds(None, horizon)), LEAPING.width
+    rounds, group = checkpoint_rounds(None, horizon), LEAPING.width
     groups = 1 if arms.means else math.ceil(replications / group)
     counted, played, seconds = np.zeros(len(rounds)), 0.0, 0.0
     for number in range(groups):
         if (left := most * groups - counted.sum()) <= 0:
             break
-        inputs = inputs_of(arms, horizon, numbers, seed, number * group, group)
-        arrays = (*inputs, rounds, np.array([left]), np.empty(2 * len(rounds) * group))
-        kernel = kernel_for(_play, program, LEAPING, (LEAPERS[program.kind],), partial(tuple, arrays))
+        counts = np.append(left, np.zeros(2 * len(rounds) * group))
+        inputs = inputs_of(arms, horizon, numbers, seed, number * group, group)._replace(pilot=counts)
+        arrays = (*inputs, *outputs_for(rounds, arms.n_arms, None, group))
+        kernel = kernel_for(play_block, program, LEAPING, (LeapPlayer,), partial(tuple, arrays))
         began = time.perf_counter()
         with signals.explained(inputs.signals, policy.label, arms.n_arms):
             signals.call_stoppably(kernel, arrays, inputs.signals)
-        slowest = np.ceil(arrays[-1]).reshape(len(rounds), 2, group).max(axis=2)
+        slowest = np.ceil(counts[1:]).reshape(len(rounds), 2, group).max(axis=2)
         counted, played, seconds = (
             counted + slowest[:, 0],
             played + slowest[:, 1].sum(),
             seconds + time.perf_counter() - began,
         )
     counted /= groups
-    return Steps(math.fsum(counted), math.fsum(counted[100 * rounds <= horizon]), seconds / (group * played))
+    return Steps(math.fsum(counted), math.fsum(counted[100 * np.array(rounds) <= horizon]), seconds / (group * played))
 
 
 def _with_means(arms: Arms, means: list[float]) -> Arms:

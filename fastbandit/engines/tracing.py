@@ -62,10 +62,10 @@ def _play(program: Program, player_class: type, *arrays: Array) -> None:
                 table[t, len(_COLUMNS) + k] = first_lane(player.indices[k])
 
 
-def _leap(program: Program, leaper_class: type, *arrays: Array) -> None:
+def _leap(program: Program, player_class: type, *arrays: Array) -> None:
     inputs, (rounds, table) = Inputs(*arrays[:INPUTS]), arrays[INPUTS:]
     bandit = Bandit(program, inputs, spread(inputs.sizes[START], np.int64))
-    leaper, t, row, received = leaper_class(bandit), 0.0, 0, spread(0.0, np.float64)
+    leaper, t, row, received = player_class(bandit).leaper, 0.0, 0, spread(0.0, np.float64)
     for place in range(len(rounds)):
         while (t < rounds[place]) & (row < len(table)):
             signals.check_in(inputs.signals, t)

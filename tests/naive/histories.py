@@ -1,4 +1,4 @@
-"""Policies that go through an arm's rewards one by one, on Bernoulli arms too. A round costs time in proportion to t."""
+"""Policies that go through an arm's rewards one by one, on Bernoulli arms too, so a round costs time like t."""
 
 import math
 

@@ -288,6 +288,10 @@ class Flow:
         except Dead:
             condition, self.variables = True, None
         parts = isinstance(condition, Value) and condition.varying
+        if parts and not guess.diverges:  # known before the body, which may be long, is emitted
+            guess.diverges = True
+            self.steps.pop()
+            return False
         if parts:
             staying = code.masked(condition)
             code.mask = code.masked(code.invert(condition))
