@@ -37,7 +37,8 @@ _IN_STEP: dict[str, type] = {
     "schedule": lockstep.SchedulePlayer,
     "general": GeneralPlayer,
 }
-PLAYERS = {"lockstep": _IN_STEP, "python": _IN_STEP, "leap": dict.fromkeys(leap.LEAPERS, LeapPlayer)}
+_LEAPING: dict[str, type] = dict.fromkeys(leap.LEAPERS, LeapPlayer)
+PLAYERS = {"lockstep": _IN_STEP, "python": _IN_STEP, "leap": _LEAPING}
 _BLOCK_SECONDS = 0.03
 _LARGEST_BLOCK, _BLOCK_REGRETS = 2**14, 2**21
 _YEAR = 365.25 * 86_400
