@@ -139,4 +139,5 @@ def test_checkpoints_rise_to_the_horizon(count, horizon):
 @pytest.mark.parametrize("arms", [fb.Bernoulli([0.9, 0.8]), fb.Gaussian([0, -0.3, 2])])
 @pytest.mark.parametrize("name", [name for name, policy in CATALOGUE.items() if policy.definition.monotone])
 def test_the_catalogue_is_as_monotone_as_it_declares(name, arms):
-    assert monotonicity_fault(Probe(*program_of(arms, CATALOGUE[name], 10**15), arms, 10**15)) is None
+    policy = CATALOGUE[name]
+    assert monotonicity_fault(Probe(policy, arms, 10**15, *program_of(arms, policy, 10**15))) is None
