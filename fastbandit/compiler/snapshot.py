@@ -82,6 +82,14 @@ def _lies_in(function: FunctionType, package: str) -> bool:
     return function.__code__.co_filename.startswith((folder + os.sep, "<frozen "))
 
 
+def _is_users_special_method(name: str, method: Any) -> bool:
+    """Not one that Python or `dataclasses` wrote for the class."""
+    if not isinstance(method, FunctionType) or not name.startswith("__") or name.startswith("__annotate"):
+        return False
+    file = method.__code__.co_filename
+    return file[0] != "<" and os.path.dirname(file) != os.path.dirname(os.__file__)
+
+
 class _Pickler(pickle.Pickler):
     def persistent_id(self, value: Any) -> str | None:
         return "a generator" if isinstance(value, _GENERATORS) else None  # SciPy's laws hold NumPy's
@@ -204,13 +212,8 @@ class _Freezer:
         """Special methods are frozen too: only CPython can call them, but an edit to one must change the hash."""
         copy = self._remember(value, Namespace())
         kinds = value.__mro__ if isinstance(value, type) else type(value).__mro__
-        for method in (m for kind in kinds for name, m in vars(kind).items() if name.startswith("__")):
-            if (
-                isinstance(method, FunctionType)
-                and method.__code__.co_filename[0] != "<"
-                and os.path.dirname(method.__code__.co_filename) != os.path.dirname(os.__file__)  # a dataclass's repr
-                and _home_of(method) not in self.libraries
-            ):
+        for name, method in (item for kind in kinds for item in vars(kind).items()):
+            if _is_users_special_method(name, method) and _home_of(method) not in self.libraries:
                 self.freeze(method)
         for name in sorted(self.words):
             if not name.startswith("__") and hasattr(value, name):
