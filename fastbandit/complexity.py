@@ -6,14 +6,14 @@ truly falls short seems not to, which is one test. The lower end is wrong if any
 its level is divided among the checkpoints. Neither needs the checkpoints to be independent.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import MAX_REPLICATIONS, real_number, whole_number
@@ -21,12 +21,9 @@ from fastbandit.policies import parse_policy
 from fastbandit.rewards import Arms, Gaussian
 from fastbandit.simulation import simulate
 from fastbandit.theory.intervals import probability
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-    from fastbandit.result import Result
+lazy from fastbandit import plots
+lazy from fastbandit.plots.styles import slot_style
+lazy from fastbandit.result import Result
 
 # The stems of the engine's counts, and what they count.
 _KINDS = {"regret": "Average regret", "gap": "Gap of the recommended arm"}
@@ -82,9 +79,6 @@ class SampleComplexity:
 
     def plot(self, *, ax: Any = None, width: str | float = "page") -> Figure:
         """The two chances of missing epsilon against t, and the estimation error. `ax` is a pair of axes."""
-        from fastbandit import plots
-        from fastbandit.plots.styles import slot_style
-
         with plots.paper_style():
             if ax is not None and np.size(ax) != 2:
                 raise InputError("this figure needs a pair of axes in ax=")

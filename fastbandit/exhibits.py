@@ -5,14 +5,13 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from fastbandit.errors import InputError
 from fastbandit.store import check_folder
 from fastbandit.store.ownership import writing_to
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from fastbandit import plots
 
 # The hash of every file written so far. It only grows, so a write that is cut off leaves no file unaccounted for.
 _LEDGER = ".exhibits"
@@ -36,15 +35,13 @@ def check_exhibits(folder: Path, figures: Iterable[str], texts: Iterable[str], o
                 )
 
 
-def write_exhibits(folder: Path, figures: Mapping[str, "Figure"], texts: Mapping[str, str], overwrite: bool) -> None:
+def write_exhibits(folder: Path, figures: Mapping[str, Figure], texts: Mapping[str, str], overwrite: bool) -> None:
     """Write each figure as PNG and PDF, and each text under its name."""
     check_exhibits(folder, figures, texts, overwrite)
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".exhibits-") as staging:
             for name, figure in figures.items():
-                from fastbandit import plots
-
                 plots.save(figure, Path(staging, name))
             for name, text in texts.items():
                 Path(staging, name).write_text(text, encoding="utf-8")

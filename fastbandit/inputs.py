@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Set, Sized
 from decimal import Decimal, InvalidOperation
 from itertools import islice
 from typing import Any
+lazy import tomllib
 
 from fastbandit.errors import InputError
 
@@ -29,7 +30,7 @@ _POINTS_FOR_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}(\.\d{3})+\s*")
 class TypedFloat(float):
     """A float from a file or a policy's spelling that remembers its digits: 10.000 may mean ten thousand."""
 
-    def __new__(cls, text: str) -> "TypedFloat":
+    def __new__(cls, text: str) -> TypedFloat:
         number = super().__new__(cls, text)
         number.text = text
         return number
@@ -172,8 +173,6 @@ def split_numbers(text: str, name: str, *, whole: bool = False) -> list[str]:
 
 def read_toml(text: str) -> dict[str, Any]:
     """TOML, less lists of numbers that have two readings: once parsed, [0,9, 0,8] is just four numbers."""
-    import tomllib
-
     # A single word in quotes may be a key.
     code = _TOML_TEXT_OR_COMMENT.sub(lambda found: found[0] if re.fullmatch(r"""["']\w+.""", found[0]) else "", text)
     key = "the list"

@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
-
-Answer = TypeVar("Answer")
 
 POLL_SECONDS = 0.1  # on Windows, Ctrl-C does not break into a wait that has no time limit
 
 
-def in_background(work: Callable[[], Answer], *, daemon: bool = True) -> Future[Answer]:
+def in_background[Answer](work: Callable[[], Answer], *, daemon: bool = True) -> Future[Answer]:
     """Start `work` on a thread of its own. A daemon thread does not keep the process alive."""
     future: Future[Answer] = Future()
 
@@ -24,7 +21,7 @@ def in_background(work: Callable[[], Answer], *, daemon: bool = True) -> Future[
     return future
 
 
-def interruptibly(work: Callable[[], Answer], stop: Callable[[], None] | None = None) -> Answer:
+def interruptibly[Answer](work: Callable[[], Answer], stop: Callable[[], None] | None = None) -> Answer:
     """`work()`, with the main thread left free to take Ctrl-C, which calls `stop`.
 
     Work that has no `stop` is left to finish, and the process waits for it before it exits.

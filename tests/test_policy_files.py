@@ -142,3 +142,50 @@ def test_check_tells_files_of_one_name_apart(tmp_path, monkeypatch):
     assert played("new/a/pol.py") == ["Playing mine from new/a/pol.py", "Playing mine(c=1) from b/pol.py"]
     with pytest.raises(fb.InputError, match=r"could stand for any of a/pol\.py, b/pol\.py"):
         played("new/pol.py")
+
+
+LAZY_POLICY = """
+lazy import math
+lazy import absent_but_unused
+lazy from widths import width
+import fastbandit as fb
+
+SETTINGS, UNSET = frozendict(power=0.5), sentinel("UNSET")
+
+def scaled(x, by=UNSET):
+    return x if by is UNSET else by * x
+
+@fb.index_policy
+def mine(arm, run):
+    return scaled(arm.mean) + scaled(math.pow(arm.pulls, -SETTINGS["power"]), width(arm))
+"""
+LAZY_FILES = {
+    "lazily.py": LAZY_POLICY,
+    "widths.py": "lazy from constants import WIDTH\ndef width(arm): return WIDTH + 0 * arm.mean",
+    "constants.py": "lazy import widths\nWIDTH = 2.0",
+}
+
+
+def lazy_twin(width):
+    twin = fb.index_policy(lambda arm, run: arm.mean + width * arm.pulls**-0.5)
+    return fb.simulate(ARMS, twin(label="mine"), **OPTIONS).regret.regret_mean.tolist()
+
+
+@pytest.mark.filterwarnings("error::fastbandit.SlowPolicyWarning")
+def test_lazy_imports_beside_a_file_are_compiled_and_follow_edits(tmp_path):
+    for width in (2.0, 0.5):
+        write_files(tmp_path, LAZY_FILES | {"constants.py": f"lazy import widths\nWIDTH = {width}"})
+        found = fb.simulate(ARMS, f"{tmp_path}/lazily.py:mine", **OPTIONS)
+        assert found.regret.regret_mean.tolist() == lazy_twin(width)
+
+
+@pytest.mark.filterwarnings("error::fastbandit.SlowPolicyWarning")
+def test_lazy_imports_in_a_notebook_are_compiled_and_stored(tmp_path, monkeypatch):
+    write_files(tmp_path / "site", LAZY_FILES)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    names = {"__name__": "__main__"}
+    exec(LAZY_POLICY, names)
+    fb.simulate(ARMS, names["mine"], **OPTIONS, out=tmp_path / "out")
+    shutil.rmtree(tmp_path / "site")
+    del sys.modules["widths"], sys.modules["constants"]
+    assert fb.Study.load(tmp_path / "out").run().regret.regret_mean.tolist() == lazy_twin(2.0)

@@ -10,6 +10,8 @@ from fastbandit.cli.options import Progress, Replications, ResultFolder, Schedul
 from fastbandit.cli.printing import console
 from fastbandit.errors import InputError
 from fastbandit.inputs import real_number
+lazy from fastbandit import result
+lazy from fastbandit.study.rerun import stored_study
 
 
 def check(
@@ -32,9 +34,6 @@ def check(
     chance = real_number(false_alarm, "--false-alarm")
     if not 0 < chance < 1:
         raise InputError(f"--false-alarm must be between 0 and 1, not {false_alarm}")
-
-    from fastbandit import result
-    from fastbandit.study.rerun import stored_study
 
     stored = result.load(folder)
     study, played = stored_study(stored.metadata, folder if folder.is_dir() else folder.parent, code or ())

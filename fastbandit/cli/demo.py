@@ -6,6 +6,8 @@ from fastbandit.cli.options import Out, Overwrite, Progress, Replications, Threa
 from fastbandit.cli.printing import console, present
 from fastbandit.cli.run import resumable
 from fastbandit.inputs import MAX_REPLICATIONS, whole_number
+lazy from fastbandit.rewards import Bernoulli
+lazy from fastbandit.simulation import simulate
 
 MEANS = (0.9, 0.8)
 POLICIES = ("epsilon_greedy", "ucb1", "klucb", "thompson")
@@ -24,9 +26,6 @@ def demo(
     """Draw regret against theory: a million runs, then 12 decades."""
     count = whole_number(replications or REPLICATIONS, "replications", high=MAX_REPLICATIONS)
     out = out or Path("results", "demo")
-
-    from fastbandit.rewards import Bernoulli
-    from fastbandit.simulation import simulate
 
     parts = [
         (out, POLICIES, 1_000, count, "lockstep"),

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+lazy import tomllib
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import read_toml, split_numbers
@@ -33,8 +34,6 @@ def count_or_rounds(text: str) -> str | list[str]:
 
 def read_family(text: str) -> dict[str, Any]:
     """The keys of an instance, from "gaussian" or "gaussian(sigma=2)"."""
-    import tomllib
-
     match = re.fullmatch(r"\s*(\w+)\s*(?:\((.*)\))?\s*", text)
     try:
         if match:

@@ -8,6 +8,8 @@ from fastbandit.cli.flag_values import read_family, split_policies
 from fastbandit.cli.printing import print_rows
 from fastbandit.errors import InputError
 from fastbandit.inputs import real_number, real_numbers, whole_number
+lazy from fastbandit.rewards import arms_from_dict
+lazy from fastbandit.timing import compare_commits, compare_policies
 
 TEN_ARMS = "0.1,0.05,0.05,0.05,0.02,0.02,0.02,0.01,0.01,0.01"
 POLICIES = "ucb1,klucb,thompson,epsilon_greedy"
@@ -43,9 +45,6 @@ def gate(
     allowed = real_number(threshold.removesuffix("%"), "--threshold") / (100 if threshold.endswith("%") else 1)
     if allowed <= 0 or (allowed >= 1 and not threshold.endswith("%")):
         raise InputError(f"--threshold must be a fraction between 0 and 1, or a percentage as in 10%, not {threshold}")
-
-    from fastbandit.rewards import arms_from_dict
-    from fastbandit.timing import compare_commits, compare_policies
 
     arms = arms_from_dict({**read_family(family), "means": real_numbers(means, "--means")})
     job = {"arms": arms.to_dict(), "horizon": whole_number(horizon, "--horizon"), "engine": engine}

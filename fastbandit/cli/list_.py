@@ -3,14 +3,13 @@
 import inspect
 
 from fastbandit.cli.printing import console, print_rows
+lazy from fastbandit.papers import PAPERS
+lazy from fastbandit.policies import CATALOGUE
+lazy from fastbandit.rewards import FAMILIES
 
 
 def list_() -> None:
     """List the policies, reward families and papers."""
-    from fastbandit.papers import PAPERS
-    from fastbandit.policies import CATALOGUE
-    from fastbandit.rewards import FAMILIES
-
     print_rows(["policy", "rule"], [(policy.spelling, policy.summary) for policy in CATALOGUE.values()])
     console.print()
     families = [(name, (inspect.getdoc(family) or "").partition("\n")[0]) for name, family in FAMILIES.items()]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from rich.console import Console
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
-    from fastbandit.result import Result
+lazy from fastbandit.result import Result
 
 _PIPED_WIDTH = 240
 
@@ -16,22 +18,16 @@ class _LazyConsole:
     """Rich is imported when something is printed, which keeps `--help` quick."""
 
     def __getattr__(self, name: str) -> Any:
-        from rich.console import Console
-
         terminal = Console(markup=False, highlight=False, emoji=False)
         if not terminal.is_terminal:
             terminal.width = _PIPED_WIDTH
         return getattr(terminal, name)
 
 
-console: "Console" = _LazyConsole()  # type: ignore[assignment]
+console: Console = _LazyConsole()  # type: ignore[assignment]
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    from rich import box
-    from rich.table import Column, Table
-    from rich.text import Text
-
     columns = [Column(Text(str(name)), overflow="fold") for name in header]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
@@ -45,16 +41,16 @@ def print_frame(frame: Any, title: str | None = None) -> None:
     print_rows(list(frame.columns), frame.itertuples(index=False), title)
 
 
-def print_result(result: "Result") -> None:
+def print_result(result: Result) -> None:
     console.print(result.report())
 
 
-def present(result: "Result", folder: Path, *, overwrite: bool = False) -> None:
+def present(result: Result, folder: Path, *, overwrite: bool = False) -> None:
     """Print a saved result's table, draw its figures, and say where they are."""
     print_result(result)
     draw_figures(result, folder, overwrite=overwrite)
 
 
-def draw_figures(result: "Result", folder: Path, *, overwrite: bool = False) -> None:
+def draw_figures(result: Result, folder: Path, *, overwrite: bool = False) -> None:
     figures = result.save_figures(folder, overwrite=overwrite)
     console.print(f"Tables in {folder}; figures: {', '.join(map(str, figures))}", soft_wrap=True)

@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+lazy from rich.filesize import decimal
 
 from fastbandit.cli.flag_values import count_or_rounds, read_family, split_policies, split_rounds
 from fastbandit.cli.options import Out, Overwrite, Progress, Replications, Scheduler, Seed, Threads
 from fastbandit.cli.printing import console, present, print_rows
 from fastbandit.errors import InputError
 from fastbandit.inputs import MAX_ARMS, real_numbers
-
-if TYPE_CHECKING:
-    from fastbandit.simulation import Experiment
+lazy from fastbandit.execution.threads import thread_count
+lazy from fastbandit.policies.files import reference_in
+lazy from fastbandit.rewards import arms_from_dict
+lazy from fastbandit.simulation import Experiment
+lazy from fastbandit.simulation.call import experiment_of
+lazy from fastbandit.simulation.estimate import dry_run
+lazy from fastbandit.simulation.experiment import Settings
+lazy from fastbandit.study import Study
 
 MAX_CELLS_PRINTED = 200
 
@@ -84,7 +90,7 @@ def resumable(folder: Path) -> Iterator[None]:
         raise
 
 
-def _from_flags(means: list[str] | None, family: str | None, keys: dict[str, Any]) -> "Experiment":
+def _from_flags(means: list[str] | None, family: str | None, keys: dict[str, Any]) -> Experiment:
     family_keys = read_family(family or "bernoulli")
     if not means and not family_keys.keys() - {"family", "sigma", "concentration"}:
         raise InputError("no arms: give their means, as in --means 0.9,0.8, or a study file")
@@ -93,8 +99,6 @@ def _from_flags(means: list[str] | None, family: str | None, keys: dict[str, Any
         if name not in keys:
             raise InputError(f"no {name}: add {example}, for example")
 
-    from fastbandit.rewards import arms_from_dict
-
     instances = (
         [{**family_keys, "means": real_numbers(text, "--means", MAX_ARMS)} for text in means]
         if means
@@ -102,23 +106,17 @@ def _from_flags(means: list[str] | None, family: str | None, keys: dict[str, Any
     )
     arms = [arms_from_dict(instance) for instance in instances]
 
-    from fastbandit.simulation.call import experiment_of
-    from fastbandit.simulation.experiment import Settings
-
     settings = Settings.read(keys.get("seed", 0), keys.get("engine", "auto"), "keep_final" in keys, keys.get("epsilon"))
     return experiment_of(
         arms, keys["policies"], keys["horizon"], keys["replications"], keys.get("checkpoints"), settings
     )
 
 
-def _from_file(path: Path, arms: object, keys: dict[str, Any]) -> "Experiment":
+def _from_file(path: Path, arms: object, keys: dict[str, Any]) -> Experiment:
     if arms and not path.exists():
         raise InputError(f"unexpected argument {str(path)!r}; put quotes around a value with spaces in it")
     if arms:
         raise InputError("give either a study file or --means and --family, not both")
-
-    from fastbandit.policies.files import reference_in
-    from fastbandit.study import Study
 
     if "policies" in keys:  # typed here, so relative to here and not to the study file
         parts = [(text, reference_in(text)) for text in keys["policies"]]
@@ -134,12 +132,7 @@ def _duration(seconds: float) -> str:
     return f"{float(f'{seconds:.2g}'):g} s"
 
 
-def _print_dry_run(experiment: "Experiment", threads: str | None) -> None:
-    from rich.filesize import decimal
-
-    from fastbandit.execution.threads import thread_count
-    from fastbandit.simulation.estimate import dry_run
-
+def _print_dry_run(experiment: Experiment, threads: str | None) -> None:
     count, estimate = thread_count(threads), dry_run(experiment)
     rows = [
         (instance, policy, f"{horizon:,}", f"{replications:,}", engine, _duration(seconds))

@@ -7,6 +7,7 @@ from typer import Option
 from fastbandit.cli.options import ResultFolder
 from fastbandit.cli.printing import console, draw_figures, print_result
 from fastbandit.errors import InputError
+lazy from fastbandit.result import load
 
 
 def show(
@@ -16,8 +17,6 @@ def show(
     markdown: Annotated[bool, Option("--markdown", help="Print only the table, as Markdown.")] = False,
 ) -> None:
     """Print a stored result's table, and draw its figures again."""
-    from fastbandit.result import load
-
     result = load(folder)
     if latex or markdown:
         print(result.to_latex() if latex else result.to_markdown())

@@ -9,6 +9,7 @@ from typer import Option
 from fastbandit.cli.options import Out, Overwrite, Progress, Seed, Threads
 from fastbandit.cli.printing import console
 from fastbandit.inputs import real_numbers
+lazy from fastbandit import verify as checks
 
 
 def verify(
@@ -24,11 +25,9 @@ def verify(
 
     Exits with 1 when a finite-time claim is violated by over 4 standard errors.
     """
-    from fastbandit import verify
-
     out = out or Path("results", "verify")
-    claims = [number for text in claim for number in real_numbers(text, "--claim")] if claim else verify.CLAIMS
-    verification = verify.verify(
+    claims = [number for text in claim for number in real_numbers(text, "--claim")] if claim else checks.CLAIMS
+    verification = checks.verify(
         claims, out=out, seed=seed or 0, effort=effort, threads=threads, overwrite=overwrite, progress=progress
     )
     console.print(verification.report())

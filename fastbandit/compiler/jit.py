@@ -14,8 +14,15 @@ from functools import cache, wraps
 from types import FunctionType
 from typing import Any
 
+lazy import llvmlite
+lazy import numba
+lazy import numpy
+lazy from numba.core.compiler_lock import global_compiler_lock
+lazy from numba.core.registry import cpu_target
+
 from fastbandit.compiler.source import kernel_sources_hash
 from fastbandit.interrupts import interruptibly
+lazy from fastbandit.compiler.cache import KernelFile
 
 # Unset flags are inherited from whichever caller compiles first, so all are given.
 _FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
@@ -25,8 +32,6 @@ _compiling = threading.RLock()
 @cache
 def _cpu() -> tuple[str, str, str]:
     """The triple, name and features that Numba compiles for."""
-    from numba.core.registry import cpu_target
-
     triple, name, features = cpu_target.target_context.codegen().magic_tuple()
     return triple, name, features
 
@@ -37,10 +42,6 @@ def has_avx512() -> bool:
 
 @cache
 def _toolchain() -> str:
-    import llvmlite
-    import numba
-    import numpy
-
     return repr((sys.version, numba.__version__, llvmlite.__version__, numpy.__version__, _cpu(), _FLAGS))
 
 
@@ -58,11 +59,6 @@ def _collector_paused() -> Iterator[None]:
 
 def compile_cached(template: Any, argument_types: tuple[Any, ...], key: str = "", **names: Any) -> Callable[..., Any]:
     """Compile `template` with `names` bound as globals. `key` must tell apart all that the package's sources do not."""
-    import numba
-    from numba.core.compiler_lock import global_compiler_lock
-
-    from fastbandit.compiler.cache import KernelFile
-
     digest = hashlib.sha256(repr((kernel_sources_hash(), _toolchain(), key, argument_types)).encode()).hexdigest()
     clone = FunctionType(template.__code__, template.__globals__ | names, template.__name__)
     clone.__qualname__ = f"{template.__name__}_{digest[:32]}"
@@ -86,8 +82,6 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*arguments: Any) -> Any:
         if not compiled:
-            import numba
-
             with _compiling:
                 if not compiled:
                     compiled.append(compile_cached(function, tuple(map(numba.typeof, arguments))))

@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+lazy import numba
+lazy from llvmlite import binding
+lazy from numba.core import cgutils
+lazy from numba.extending import intrinsic
 
 from fastbandit.compiler.emit.failures import Dead
 from fastbandit.compiler.emit.values import I64, Emitter, Value
@@ -66,11 +70,6 @@ def compile_kernel(
     `key` must tell apart all functions and constants that the package's sources do not. `learnt` is the report of a
     dry run of the user's code in it.
     """
-    import numba
-    from llvmlite import binding
-    from numba.core import cgutils
-    from numba.extending import intrinsic
-
     learnt = learnt or Report()
     for symbol, address in learnt.symbols.items():
         binding.add_symbol(symbol, address)

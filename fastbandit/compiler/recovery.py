@@ -14,6 +14,10 @@ from functools import cache
 from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
+lazy from numba.core import bytecode, errors, interpreter
+lazy from numba.core.analysis import compute_cfg_from_blocks
+lazy from numba.core.utils import OPERATORS_TO_BUILTINS
+
 _MOST_BLOCKS = 400  # a block is repeated where jumps do not nest
 _ITERABLE = "implicit0"  # the argument of a comprehension, to Numba
 
@@ -107,7 +111,7 @@ class _Statements:
             case "call" if not (value.vararg or value.varkwarg):
                 function, *given = self.read(value.func, *value.args, *(variable for _, variable in value.kws))
                 names = [""] * len(value.args) + [f"{name}=" for name, _ in value.kws]
-                return f"{function}({', '.join(map(operator.add, names, given))})"
+                return f"{function}({', '.join(map(operator.add, names, given, strict=True))})"
             case "getattr":
                 return f"{self.read(value.value)[0]}.{value.attr}"
             case "getitem":
@@ -133,8 +137,6 @@ class _Statements:
 
 
 def _symbol(function: Any) -> str:
-    from numba.core.utils import OPERATORS_TO_BUILTINS
-
     return "@" if function is operator.matmul else OPERATORS_TO_BUILTINS[function]
 
 
@@ -153,8 +155,6 @@ class _Structure:
     """Turns jumps into nested statements."""
 
     def __init__(self, blocks: dict[int, Any]) -> None:
-        from numba.core.analysis import compute_cfg_from_blocks
-
         self.blocks, self.writer, self.written = blocks, _Statements(blocks), 0
         self.loops = compute_cfg_from_blocks(blocks).loops()
         self.iterables: dict[str, str] = {}
@@ -253,8 +253,6 @@ def _parsed(text: str, line: int) -> ast.stmt:
 
 @cache
 def recovered_tree(code: CodeType) -> ast.FunctionDef | None:
-    from numba.core import bytecode, errors, interpreter
-
     if code.co_exceptiontable and "PUSH_EXC_INFO" in {step.opname for step in dis.get_instructions(code)}:
         return None
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
@@ -266,6 +264,6 @@ def recovered_tree(code: CodeType) -> ast.FunctionDef | None:
         identity = bytecode.FunctionIdentity.from_function(function)
         blocks = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity)).blocks
         tree.body = list(_Structure(blocks).path(min(blocks), None, []))
-    except (_Lost, errors.NumbaError, errors.UnsupportedBytecodeError, LookupError, AttributeError, SyntaxError):
+    except _Lost, errors.NumbaError, errors.UnsupportedBytecodeError, LookupError, AttributeError, SyntaxError:
         return None
     return tree

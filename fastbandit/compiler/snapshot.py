@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CellType, CodeType, FunctionType, LazyImportType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,15 @@ def _reads_random_of(code: CodeType) -> frozenset[str]:
     return frozenset(a.argval for a, b in steps if a.opname == "LOAD_GLOBAL" and b.argval == "random")
 
 
+def _global_of(function: FunctionType, name: str) -> Any:
+    """A `lazy import` that nothing has used yet is carried out now, so that what it names is frozen too."""
+    value = function.__globals__[name]
+    try:
+        return value.resolve() if isinstance(value, LazyImportType) else value
+    except ImportError as error:
+        raise PolicyError(f"{function.__name__} reads {name!r}, which cannot be imported: {error}") from error
+
+
 def _home_of(value: Any) -> str:
     """The top-level package that something comes from."""
     name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
@@ -100,7 +109,7 @@ def _contents(value: Any) -> str:
     file = io.BytesIO()
     try:
         _Pickler(file, 4).dump(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return ""
     return hashlib.sha256(file.getvalue()).hexdigest()
 
@@ -147,9 +156,13 @@ class _Freezer:
         if type(value) in (tuple, list) or (hasattr(value, "_make") and isinstance(value, tuple) and not has_methods):
             self.story.append((len(value), getattr(value, "_fields", ())))
             return getattr(value, "_make", type(value))([self.freeze(item) for item in value])
-        if type(value) is dict:
+        if type(value) in (dict, frozendict):
             self.story.append(len(value))
-            return {self.freeze(key): self.freeze(item) for key, item in value.items()}
+            return type(value)({self.freeze(key): self.freeze(item) for key, item in value.items()})
+        if type(value) is object:
+            return self._remember(value, value)
+        if type(value) is sentinel and _home_of(value) not in self.libraries:
+            return self._remember(value, object())  # a sentinel is pickled by its name, which a worker may not have
         if type(value) in (set, frozenset):
             return frozenset(self.freeze(sorted(value, key=repr)))
         if isinstance(value, partial):
@@ -180,7 +193,8 @@ class _Freezer:
         if _is_installed(home) and sum(_home_of(other) == home for other, _ in self.copies.values()) > _MOST_FUNCTIONS:
             raise _TooLarge(home)
         loaded, words = _names_in(code)
-        if any(function.__globals__.get(name) is np for name in _reads_random_of(code)):
+        outer = {name: _global_of(function, name) for name in loaded if name in function.__globals__}
+        if any(outer.get(name) is np for name in _reads_random_of(code)):
             raise PolicyError(f"{code.co_filename}, line {code.co_firstlineno}: {NO_GLOBAL_RANDOM}")
         self.words |= words
         cells = tuple(CellType() for _ in code.co_freevars)
@@ -190,10 +204,9 @@ class _Freezer:
         self.story.append(describe_code(code) if tree is None else describe_tree(tree))
         copy.__defaults__ = self.freeze(function.__defaults__)
         copy.__kwdefaults__ = self.freeze(function.__kwdefaults__)
-        for name in loaded:
-            if name in function.__globals__:
-                self.story.append(name)
-                copy.__globals__[name] = self._read_by(code, name, function.__globals__[name])
+        for name, value in outer.items():
+            self.story.append(name)
+            copy.__globals__[name] = self._read_by(code, name, value)
         for name, cell, original in zip(code.co_freevars, cells, function.__closure__ or (), strict=True):
             if original == CellType():
                 raise PolicyError(f"{function.__name__} reads {name!r}, which has no value yet")

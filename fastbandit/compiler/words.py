@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # What kernel code passes around. Each may be a constant, uniform or varying, which no type checker can follow.
-Real: TypeAlias = Any  # a floating-point number
-Whole: TypeAlias = Any  # an integer
-Flag: TypeAlias = Any  # true or false
-Rows: TypeAlias = Any  # an array that each lane has its own copy of
-Array: TypeAlias = Any  # a NumPy array that was passed to the kernel
+type Real = Any  # a floating-point number
+type Whole = Any  # an integer
+type Flag = Any  # true or false
+type Rows = Any  # an array that each lane has its own copy of
+type Array = Any  # a NumPy array that was passed to the kernel
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Layout:
     real: type[np.floating[Any]]
     summed_parts: int = 2  # a sum over the lanes adds up this many parts in turn
 
-    def narrowed(self) -> "Layout":
+    def narrowed(self) -> Layout:
         """One part's lanes, for a CPU without AVX-512. Its sums come out the same."""
         return Layout(self.width // self.summed_parts, self.real, 1)
 

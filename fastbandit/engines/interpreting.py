@@ -140,7 +140,7 @@ def in_cpython(policy: Policy) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except (Stopped, Halted, bdb.BdbQuit):
+    except Stopped, Halted, bdb.BdbQuit:
         raise
     except Exception as error:
         files = {function.__code__.co_filename for function in policy.definition.code().helpers}

@@ -81,7 +81,7 @@ def judge(policy: Policy, new_interpreter: Callable[[], Interpreter], tape: np.n
             try:
                 shaken = _shaken_replay(new_interpreter(), records[:end], partial(_shaken, size=size, turn=turn))
                 moved = np.abs(shaken - answers[:end])
-            except (ArithmeticError, LookupError, ValueError):  # so it stands at an edge
+            except ArithmeticError, LookupError, ValueError:  # so it stands at an edge
                 return True
             if moved.any() if records[end - 1, CALL] == CHOOSE else 10 * moved[-1] >= abs(compiled - answers)[end - 1]:
                 return True

@@ -92,7 +92,7 @@ def explained(signals: np.ndarray, name: str, n_arms: int) -> Iterator[None]:
     """Turn what a policy's code raises in a kernel into one line."""
     try:
         yield
-    except (Stopped, MemoryError, bdb.BdbQuit):
+    except Stopped, MemoryError, bdb.BdbQuit:
         raise
     except Halted:
         raise _explain(signals, name, n_arms) from None

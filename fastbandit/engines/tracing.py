@@ -1,9 +1,10 @@
 """One replication, round by round."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from fastbandit.compiler.words import Array, first_lane, rows, spread
 from fastbandit.engines import signals
@@ -18,9 +19,6 @@ from fastbandit.inputs import MAX_HORIZON, MAX_REPLICATIONS, whole_number
 from fastbandit.interrupts import interruptibly
 from fastbandit.policies import parse_policy
 from fastbandit.rewards import Arms
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _COLUMNS = ("t", "arm", "reward", "regret", "pulls", "mean")
 MAX_ENTRIES = 2 * 10**7
@@ -86,7 +84,7 @@ def trace(
     replication: Any = 0,
     engine: str = "auto",
     checkpoints: Any = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row for each round of the replication that `simulate` plays with these arguments.
 
     The columns are the round t, the arm, its reward, its pulls and mean after the round, and the regret so far. An
@@ -95,8 +93,6 @@ def trace(
     With engine="leap" there is a row for each leap instead, with its last round and the total of its rewards. Where
     "auto" would leap, the engine must be named.
     """
-    import pandas as pd
-
     if not isinstance(arms, Arms):
         raise InputError(f"arms must be such as fb.Bernoulli([0.9, 0.8]), not {arms!r}")
     policy, leaps = parse_policy(policy), engine == "leap"

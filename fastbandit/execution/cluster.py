@@ -12,6 +12,9 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
+lazy import cloudpickle
+lazy from distributed import KilledWorker
+
 import fastbandit
 from fastbandit.compiler.source import kernel_sources_hash
 from fastbandit.errors import InputError
@@ -138,8 +141,6 @@ class Cluster:
         self._counted = time.monotonic()
 
     def submit(self, batch: Batch) -> None:
-        import cloudpickle
-
         task = _Call(run_batch, installation(), self._run_id, cloudpickle.dumps(batch)).task()
         self._submitted += 1
         # Earlier batches go first, since later ones must wait for them to be merged.
@@ -148,8 +149,6 @@ class Cluster:
         future.add_done_callback(self._finished.put)
 
     def collect(self, timeout: float) -> tuple[Batch, list[Outcome]] | None:
-        from distributed import KilledWorker
-
         try:
             if time.monotonic() - self._counted > RECOUNT_SECONDS:
                 self._count_slots()
@@ -163,7 +162,7 @@ class Cluster:
             raise _unfit("a Dask worker", error) from None
         except KilledWorker:
             raise InputError("Dask workers keep dying on one batch; see their logs and memory limits") from None
-        except (CancelledError, asyncio.CancelledError, OSError):
+        except CancelledError, asyncio.CancelledError, OSError:
             raise InputError("lost the Dask scheduler; run again to go on from any saved work") from None
 
     def close(self) -> None:

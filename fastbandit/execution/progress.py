@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any
 
+lazy from tqdm import tqdm
+
 QUIET_SECONDS = 1.0
 
 
@@ -24,8 +26,6 @@ class Progress:
         elapsed = time.monotonic() - self._began
         if elapsed < QUIET_SECONDS or not (someone_is_watching() if self._wanted is None else self._wanted):
             return
-        from tqdm import tqdm
-
         left = max(total - restored - computed, 0.0)
         time_left = tqdm.format_interval(elapsed * left / computed) if computed else "?"
         if self._bar is None:

@@ -6,14 +6,11 @@ the numbers the same for any thread count, on a cluster, and after a resume.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from fastbandit.execution.blocks import Batch, Block, Order, Outcome, Workers
 from fastbandit.execution.progress import Progress
 from fastbandit.interrupts import POLL_SECONDS
-
-if TYPE_CHECKING:
-    from fastbandit.execution.saved import SavedWork
+lazy from fastbandit.execution.saved import SavedWork
 
 MAX_BLOCKS_PER_BATCH = 64
 MAX_BATCH_BYTES = 2**25
@@ -57,7 +54,7 @@ class Execution:
         orders: Sequence[Order],
         workers: Workers,
         deliver: Callable[[int, Outcome], None],
-        saved: "SavedWork | None" = None,
+        saved: SavedWork | None = None,
         progress: bool | None = None,
     ) -> None:
         self._orders, self._workers, self._deliver, self._saved = orders, workers, deliver, saved

@@ -16,7 +16,7 @@ def thread_count(threads: object = None) -> int:
     """By default the cores that this process may use, which under SLURM or taskset are fewer than the machine's."""
     if threads is not None:
         return whole_number(threads, "threads", high=MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 class Threads:

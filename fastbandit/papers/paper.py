@@ -1,22 +1,21 @@
 """Running a paper's study, and writing what it shows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from fastbandit.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-    from fastbandit.result import Result
-    from fastbandit.result.report import Report
-    from fastbandit.study import Study
+lazy from fastbandit import plots
+lazy from fastbandit.exhibits import check_exhibits, write_exhibits
+lazy from fastbandit.papers.published import LEGEND, compare, presentable, tally
+lazy from fastbandit.result import Result, to_markdown
+lazy from fastbandit.result.report import Report
+lazy from fastbandit.study import Study
 
 _TABLES = ("published.md", "published.csv")
 
@@ -37,8 +36,6 @@ class Paper:
         return Path(__file__).parent / "studies" / self.name
 
     def study(self) -> Study:
-        from fastbandit.study import Study
-
         return Study.load(self._folder)
 
     def copy_study(self, folder: str | Path, *, overwrite: bool = False) -> Path:
@@ -55,22 +52,15 @@ class Paper:
 
     def figures(self, result: Result) -> dict[str, Figure]:
         """The paper's figures by name, from a result whose instances and policies have the study's labels."""
-        from fastbandit import plots
-
         with plots.paper_style():
             return {name: draw(result) for name, draw in self._module.FIGURES.items()}
 
     def compare(self, result: Result) -> pd.DataFrame:
         """Published against measured, with both errors and a verdict."""
-        from fastbandit.papers.published import compare
-
         return compare(result, self._module.PUBLISHED)
 
     def report(self, result: Result) -> Report:
         """`compare` as text, with the departures from the paper and what is known of any disagreement."""
-        from fastbandit.papers.published import LEGEND, presentable, tally
-        from fastbandit.result.report import Report
-
         rows = self.compare(result)
         return Report.of(presentable(rows), [tally(rows), LEGEND, *self._module.NOTES], self.title)
 
@@ -78,9 +68,6 @@ class Paper:
         self, out: str | Path, *, replications: Any = None, seed: Any = None, overwrite: bool = False, **options: Any
     ) -> Result:
         """Run the study in the folder `out`, and add the figures and tables. `options` are those of `Study.run`."""
-        from fastbandit.exhibits import check_exhibits, write_exhibits
-        from fastbandit.result import to_markdown
-
         out = Path(out).expanduser()
         changes = {
             name: value for name, value in {"replications": replications, "seed": seed}.items() if value is not None

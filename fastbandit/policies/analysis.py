@@ -18,6 +18,7 @@ from fastbandit.policies.draws import NoDraws
 from fastbandit.policies.generator import Generator
 from fastbandit.policies.results import as_result
 from fastbandit.policies.views import Arm, Arms, Run
+lazy from fastbandit.compiler.kernel import dry_run
 
 _READABLE = frozenset({"t", "horizon", "best_mean", "variance", "history", "kl", "kl_upper", "posterior", "quantile"})
 _WAYS_TO_READ_UNSEEN = frozenset({"getattr", "vars", "attrgetter", "__dict__", "__getattribute__"})
@@ -113,8 +114,6 @@ def _check_fit_for_cpython(code: Snapshot, obstacle: Unsupported) -> None:
 
 @lru_cache(maxsize=512)
 def analysed(form: Form) -> Analysis:
-    from fastbandit.compiler.kernel import dry_run
-
     main = form.code.functions["choose" if form.kind == "general" else "rule"].__code__
     place = f"{main.co_filename}, line {main.co_firstlineno}"
     try:
@@ -147,8 +146,6 @@ def numbers_in_state(form: Form, values: Mapping[str, Any], horizon: int, n_arms
 
 @lru_cache(maxsize=512)
 def _numbers_in_state(form: Form, parameters: tuple[Any, ...], horizon: int, n_arms: int) -> int:
-    from fastbandit.compiler.kernel import dry_run
-
     if not (learnt := analysed(form).report).state_shapes:
         return 0
     report = dry_run(_start_only, (form, parameters, np.float64(horizon), n_arms), learnt.guesses)

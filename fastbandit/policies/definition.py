@@ -22,7 +22,7 @@ Kind = Literal["index", "posterior", "schedule", "general"]
 # "bonus": the mean plus f(t) / sqrt(pulls). "kl": run.kl_upper(mean, f(t) / pulls), with f rising.
 Shape = Literal["bonus", "kl"]
 
-CATALOGUE: dict[str, "Policy"] = {}
+CATALOGUE: dict[str, Policy] = {}
 
 _WIDEST_UNSCALED = 2.0  # a standard deviation four times that of any rewards in [0, 1]
 
@@ -113,7 +113,7 @@ class Policy:
             )
         super().__setattr__(name, value)
 
-    def __call__(self, /, *values: Any, label: str | None = None, **parameters: Any) -> "Policy":
+    def __call__(self, /, *values: Any, label: str | None = None, **parameters: Any) -> Policy:
         names = list(self.definition.parameters)
         if len(values) > len(names):
             raise InputError(f"{self.name} takes {', '.join(names) or 'no parameters'}, but got {len(values)} values")
@@ -199,7 +199,7 @@ class Policy:
             "or scale=1 to keep the formula as it is"
         )
 
-    def freeze(self) -> "Policy":
+    def freeze(self) -> Policy:
         """This policy as it is now, proof against later edits and fit to send to a worker."""
         for name in self.definition.parameters.keys() - self.parameters.keys():
             raise InputError(f"{self.name} needs a value for {name}, as in {self.name}({name}=1)")
@@ -210,7 +210,7 @@ class Policy:
             replace(self.definition, frozen=self.definition.code(), frozen_prepare=prepare), self._given, self._label
         )
 
-    def found_at(self, source: str) -> "Policy":
+    def found_at(self, source: str) -> Policy:
         """This policy, known to load again from "file.py:name"."""
         if self.builtin:
             return self

@@ -6,12 +6,12 @@ import sys
 import sysconfig
 import tokenize
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
+from types import LazyImportType, ModuleType
 from typing import NamedTuple
 
 from fastbandit.errors import InputError, PolicyError
@@ -116,7 +116,7 @@ def texts_with_imports(path: Path) -> dict[str, str]:
 
 
 @contextmanager
-def _importing_beside(path: Path, root: Path) -> Iterator[None]:
+def _importing_beside(path: Path, root: Path) -> Iterator[Callable[[], set[str]]]:
     """Let the file import its own modules, not others of the same names, and leave none of them loaded."""
     homes = _homes(path, root)
     tops = {name for name in {name.partition(".")[0] for name in sys.modules} if _is_own(name, path, root)}
@@ -129,17 +129,33 @@ def _importing_beside(path: Path, root: Path) -> Iterator[None]:
     tops = set(filter(is_elsewhere, tops)) - {"numpy", "scipy", "numba"}
     hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
     loaded, search_path = set(sys.modules), list(sys.path)
+
+    def own_modules() -> set[str]:
+        return {name for name in set(sys.modules) - loaded if _is_own(name.partition(".")[0], path, root)}
+
     sys.path[:0] = map(str, [root] if _is_installed(root) else homes)
     # Bytecode caches go by the second and the size, and so miss a quick edit.
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        yield
+        yield own_modules
     finally:
         sys.dont_write_bytecode, sys.path[:] = writes, search_path
-        for name in set(sys.modules) - loaded:
-            if _is_own(name.partition(".")[0], path, root):
-                del sys.modules[name]
+        for name in own_modules():
+            del sys.modules[name]
         sys.modules.update(hidden)
+
+
+def _finish_lazy_imports(module: ModuleType, own_modules: Callable[[], set[str]]) -> None:
+    """Later, the modules beside the file could not be found. An import that fails is left for whatever reads it."""
+    done, waiting = set[str](), [module]
+    while waiting:
+        current = waiting.pop()
+        for name in [name for name, value in vars(current).items() if isinstance(value, LazyImportType)]:
+            with suppress(ImportError):
+                getattr(current, name)
+        found = own_modules() - done
+        waiting += [sys.modules[name] for name in found]
+        done |= found
 
 
 def run_file(path: Path) -> ModuleType:
@@ -149,9 +165,10 @@ def run_file(path: Path) -> ModuleType:
     root, module = root_of(path), ModuleType(f"fastbandit_file_{path.stem}")
     module.__file__, module.__package__ = str(path), _package_of(path, root)
     sys.modules[module.__name__] = module
-    with _importing_beside(path, root):
+    with _importing_beside(path, root) as own_modules:
         try:
             exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+            _finish_lazy_imports(module, own_modules)
         except Exception as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
             place = f"{path}, line {lines[-1]}" if lines else path

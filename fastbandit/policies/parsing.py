@@ -56,7 +56,7 @@ def _value(node: ast.expr, source: str, text: str) -> Any:
         return _WORDS.get(node.id.lower(), node.id)  # a shell strips the quotes of order="random"
     try:
         return ast.literal_eval(node)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{ast.unparse(node)} in {text!r} is not a plain value such as 0.5") from None
 
 
@@ -66,7 +66,7 @@ def _with_arguments(policy: Policy, arguments: str, text: str) -> Policy:
         raise InputError(f"{text!r} could have the value {pair[1]}.{pair[2]} or two values; write that, or name them")
     try:
         call = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         call = None
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or not all(k.arg for k in call.keywords):
         raise InputError(f"cannot read the policy {text!r}; write it as in ucb(alpha=1.5), with a point for decimals")

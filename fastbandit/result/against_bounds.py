@@ -1,23 +1,15 @@
 """Each bound that applies to a cell, beside what was measured."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy import pandas as pd
 
 from fastbandit.result.tables import CELL, Tables
 from fastbandit.theory.catalogue import applying
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _COLUMNS = [*CELL, "bound", "kind", "quantity", "source", "arm", "value", "measured", "sem"]
 
 
 def against_bounds(tables: Tables) -> pd.DataFrame:
-    import pandas as pd
-
     records = []
     for row in tables.at_horizons[[*CELL, "regret_mean", "regret_sem"]].itertuples(index=False):
         setting = tables.setting(*row[:3])

@@ -1,20 +1,16 @@
 """Whether a rerun's regret differs from a stored run's by more than sampling error."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
+lazy from scipy.special import stdtr
 
 from fastbandit.errors import InputError
 from fastbandit.result.report import Report
-from fastbandit.result.tables import CELL, Tables, to_frame
+from fastbandit.result.tables import CELL, Frame, Tables, to_frame
 from fastbandit.theory.intervals import half_width, probability
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROW = [*CELL, "t"]
 _SHOWN_CELLS = 20
@@ -28,7 +24,7 @@ class Check:
     comes from the difference within each replication.
     """
 
-    rows: pd.DataFrame
+    rows: Frame
     false_alarm: float
 
     @property
@@ -85,7 +81,6 @@ def _followed(before: pd.DataFrame, after: pd.DataFrame, stored: Tables, rerun: 
 
     A spelling has every parameter, so it changes with a new parameter or default. What was asked for is in the label.
     """
-    import pandas as pd
 
     def cells(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         found = rows[[*CELL, "label"]].drop_duplicates()
@@ -121,8 +116,6 @@ def check(stored: Tables, rerun: Tables, false_alarm: float = 0.001) -> Check:
     A row is tested as if the runs were independent. With one seed they are alike, which makes a false alarm rarer
     still; where both kept their final regrets, the row at the horizon gets the sharper, paired test.
     """
-    from scipy.special import stdtr
-
     false_alarm = probability(false_alarm, "false_alarm")
     before, after = _side(stored, "stored"), _side(rerun, "rerun")
     cells = _followed(before, after, stored, rerun)

@@ -1,17 +1,13 @@
 """One policy against another, and all of them across instances."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from fastbandit.errors import InputError
 from fastbandit.result.tables import Tables
 from fastbandit.theory.intervals import half_width
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _PLACE = ["instance", "horizon"]
 

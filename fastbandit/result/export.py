@@ -1,16 +1,13 @@
 """Tables as text, with as many digits as the error supports."""
 
-from __future__ import annotations
-
 import math
 import re
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from fastbandit.result.latex_text import latex_text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MARK = "†"
 MARK_NOTE = f"{MARK} Too few replications, or rare runs carry the mean: the standard error may be too small."

@@ -1,15 +1,16 @@
 """The table that the terminal and the repr show."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from rich import box
+lazy from rich.console import Group
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from fastbandit.result.export import MARK, MARK_NOTE, as_text, plain
 from fastbandit.result.scaling import is_a_decade
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,6 @@ class Report:
 
     @property
     def frame(self) -> pd.DataFrame:
-        import pandas as pd
-
         return pd.DataFrame(self.rows, columns=self.header)
 
     def __str__(self) -> str:
@@ -45,11 +44,6 @@ class Report:
     __repr__ = __str__
 
     def __rich__(self) -> Any:
-        from rich import box
-        from rich.console import Group
-        from rich.table import Table
-        from rich.text import Text
-
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for name, numeric in zip(self.header, self.numeric, strict=True):
             table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")

@@ -1,12 +1,12 @@
 """The object that `simulate` and `load` return."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from fastbandit import store
 from fastbandit.errors import InputError, unknown
@@ -15,10 +15,7 @@ from fastbandit.result import comparison, export, scaling
 from fastbandit.result.against_bounds import against_bounds
 from fastbandit.result.report import Report, presentable, summary_report
 from fastbandit.result.tables import CELL, Tables
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+lazy from fastbandit import plots
 
 
 class Result(Tables):
@@ -100,8 +97,6 @@ class Result(Tables):
 
     def plot(self, kind: str = "overview", **options: Any) -> Figure:
         """A figure. `kind` names a function of `fb.plots`, and `options` are that function's."""
-        from fastbandit import plots
-
         if kind not in plots.KINDS:
             raise unknown("figure", kind, plots.KINDS)
         return plots.KINDS[kind](self, **options)
@@ -120,8 +115,6 @@ class Result(Tables):
 
     def save_figures(self, folder: str | Path, *, overwrite: bool = False) -> list[Path]:
         """Write the figures that suit this result to `folder`, as PNG and PDF."""
-        from fastbandit import plots
-
         folder = Path(folder).expanduser()
         if not overwrite:
             store.check_figures(folder, self.metadata.get("identity"))

@@ -5,22 +5,18 @@ g_i = w_i f'(R_i) and C is the covariance of the means R_i. Checkpoints of one r
 horizons share random numbers but have none, so they get (sum |g_i| sem_i)^2, which holds whatever the correlation.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from fastbandit.result.tables import CELL, Tables
 from fastbandit.theory.constants import has_constant, lai_robbins
 from fastbandit.theory.intervals import half_width
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Given the rounds that can be used, the spans to fit: a name, and the first and last position.
 Spans = Callable[[np.ndarray], list[tuple[str, int, int]]]
@@ -119,8 +115,6 @@ def _fit(points: dict[str, np.ndarray], covariance: np.ndarray | None) -> dict[s
 
 def fits(tables: Tables, spans: Spans) -> pd.DataFrame:
     """Slopes and exponents with their standard errors, a row for each instance, policy and span."""
-    import pandas as pd
-
     measures = {name: tables.table("regret", [name])[name].to_numpy() for name in _MEASURES}
     alike = defaultdict(list)
     for key, growth in _growths(tables, measures["t"]):

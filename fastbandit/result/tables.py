@@ -1,14 +1,13 @@
 """A result's tables, decoded when first needed, and ways to pick rows from them."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from fastbandit.errors import InputError, unknown
 from fastbandit.inputs import real_number, whole_number
@@ -16,12 +15,11 @@ from fastbandit.result.provenance import provenance
 from fastbandit.rewards import Arms, arms_from_dict
 from fastbandit.store import Encoded, rows_with
 from fastbandit.theory import Setting
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from fastbandit.policies import parse_policy
 
 CELL = ["instance", "policy", "horizon"]
-Origin: TypeAlias = pa.Table | Encoded | Callable[[], pa.Table]
+type Frame = pd.DataFrame  # for the fields of a dataclass, where pd.DataFrame itself would import pandas
+type Origin = pa.Table | Encoded | Callable[[], pa.Table]
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -146,8 +144,6 @@ class Tables:
             if (found := candidate == text).any():
                 return list(rows[column][found].unique())
         if column == "policy" and ":" not in text:  # with a colon it names a file, which parsing would run
-            from fastbandit.policies import parse_policy
-
             try:
                 spelling = parse_policy(text).spelling
             except InputError:

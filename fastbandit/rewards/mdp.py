@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse.csgraph import connected_components
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import whole_number
@@ -20,8 +21,6 @@ MAX_STEPS = 10**6
 
 def _stationary_law(chain: np.ndarray, actions: tuple[int, ...]) -> np.ndarray:
     """By state reduction (Grassmann, Taksar and Heyman 1985), which is precise even for rare transitions."""
-    from scipy.sparse.csgraph import connected_components
-
     count, classes = connected_components(chain > 0, connection="strong")
     sources, targets = np.nonzero(chain)
     closed = sorted(set(range(count)) - set(classes[sources[classes[sources] != classes[targets]]]))

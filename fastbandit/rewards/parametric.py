@@ -5,6 +5,8 @@ import statistics
 from functools import cached_property
 from typing import Any, Self
 
+lazy from scipy.special import betaincinv
+
 from fastbandit.errors import InputError
 from fastbandit.inputs import MAX_ARMS, whole_number
 from fastbandit.rewards import models, samplers
@@ -39,8 +41,6 @@ class Bernoulli(Arms):
     def typical_means(self) -> tuple[float, ...]:
         if self.means:
             return self.means
-        from scipy.special import betaincinv
-
         return tuple(betaincinv(*self.prior, _ranks(self.n_arms)).tolist())
 
     def deviation(self, arm: int) -> float:

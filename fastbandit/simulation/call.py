@@ -34,7 +34,7 @@ def experiment_of(
         cells.add(instance, {}, [(policy, {}) for policy in parsed], horizons, checkpoints, replications)
     document = {
         **settings_entries(horizon=horizons, replications=replications, checkpoints=checkpoints, **vars(settings)),
-        "policies": list(map(files.entry, given, parsed)),
+        "policies": list(map(files.entry, given, parsed, strict=True)),
         "instances": [instance.to_dict() for instance in instances],
     }
     return Experiment(cells, settings, document, files)

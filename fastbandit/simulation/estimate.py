@@ -5,21 +5,19 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from fastbandit.engines import Job, Monitor, Stopped
 from fastbandit.engines.pilot import leap_steps
 from fastbandit.execution.blocks import Order
 from fastbandit.execution.threads import thread_count
 from fastbandit.interrupts import interruptibly
+from fastbandit.result.tables import Frame
 from fastbandit.simulation.cells import Cell
 from fastbandit.simulation.experiment import Experiment
 from fastbandit.statistics.moments import MOST_HISTOGRAMS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TIMED_SECONDS = 0.03
 _PATIENT_SECONDS = (_TIMED_SECONDS, 0.3, 3.0)  # for code that the cost model knows nothing of
@@ -39,7 +37,7 @@ _MOST_BINS = 8_000
 class DryRun:
     """A row for each cell, the seconds of one core that they need, and the size of their folder. Both are rough."""
 
-    cells: "pd.DataFrame"
+    cells: Frame
     core_seconds: float
     disk_bytes: int
 
@@ -107,8 +105,6 @@ def _disk_bytes(cell: Cell, keep_final: bool) -> int:
 
 
 def dry_run(experiment: Experiment) -> DryRun:
-    import pandas as pd
-
     stopwatch = _Stopwatch()
     cells = pd.DataFrame(
         [

@@ -21,6 +21,9 @@ from fastbandit.simulation.cells import CellList
 from fastbandit.simulation.provenance import PolicyFiles, study_toml
 from fastbandit.simulation.tables import Tables
 from fastbandit.store import check_folder
+lazy from fastbandit.execution.cluster import Cluster, connected
+lazy from fastbandit.execution.saved import saved_work
+lazy from fastbandit.simulation.folder import claimed
 
 MAX_SEED = 2**64 - 1
 MAX_FINAL_ROWS = 10**10
@@ -39,7 +42,7 @@ class Settings:
     epsilon: float | None
 
     @classmethod
-    def read(cls, seed: Any, engine: Any, keep_final: Any, epsilon: Any) -> "Settings":
+    def read(cls, seed: Any, engine: Any, keep_final: Any, epsilon: Any) -> Settings:
         if not isinstance(engine, str) or engine.strip().lower() not in ENGINES:
             raise unknown("engine", engine, ENGINES)
         if keep_final not in (True, False):
@@ -108,16 +111,11 @@ class Experiment:
         folder = None if out is None else _writable(out)
         with ExitStack() as stack:
             if client is not None:
-                from fastbandit.execution.cluster import connected
-
                 client = stack.enter_context(connected(client))
             metadata = self._metadata(folder)
             workers = self._workers(threads, client)
             saved = save_options = None
             if folder:
-                from fastbandit.execution.saved import saved_work
-                from fastbandit.simulation.folder import claimed
-
                 save_options = stack.enter_context(claimed(folder, metadata, overwrite, self._inputs))
                 saved = stack.enter_context(saved_work(folder))
             engines = (order.job.engine for order in self.orders)
@@ -140,8 +138,6 @@ class Experiment:
 
     def _workers(self, threads: int, client: Any) -> Workers:
         if client is not None:
-            from fastbandit.execution.cluster import Cluster
-
             return Cluster(client)
         # The cost of a user's policy is a guess, and the calling thread cannot take Ctrl-C while it is in a kernel.
         is_brief = sum(order.cost for order in self.orders) < CALLING_THREAD_SECONDS

@@ -9,6 +9,7 @@ import tomli_w
 
 from fastbandit.policies import Policy
 from fastbandit.policies.files import reference_in, texts_with_imports
+lazy from fastbandit.simulation.standalone import standalone_source
 
 
 def study_toml(document: dict[str, Any]) -> str:
@@ -58,8 +59,6 @@ class PolicyFiles:
             return f"{copy}:{reference.call}"
         if policy.builtin:
             return policy.name + given_call(policy)
-        from fastbandit.simulation.standalone import standalone_source
-
         origin = Path(policy.source.rpartition(":")[0]) if policy.source else None
         name, text = standalone_source(policy)
         return f"{self._place({f'{name}.py': text}, origin)}:{name}{given_call(policy)}"

@@ -65,6 +65,8 @@ class _Module:
             items = f"({', '.join(map(self.expression, value))}{',' * (len(value) == 1)})"
             fields = getattr(value, "_fields", None)
             return f"{self._library('collections')}.namedtuple('Fields', {fields})(*{items})" if fields else items
+        if isinstance(value, frozendict):
+            return f"frozendict({self.expression(dict(value))})"
         if isinstance(value, dict):
             return "{" + ", ".join(f"{self.expression(k)}: {self.expression(v)}" for k, v in value.items()) + "}"
         if isinstance(value, partial):
@@ -72,6 +74,8 @@ class _Module:
             return f"{self._library('functools')}.partial({function}, *{arguments}, **{keywords})"
         if isinstance(value, Namespace):
             return self._object(value)
+        if type(value) is object:
+            return self._marker(value)
         if type(value) is SimpleNamespace:
             return f"{self._library('types')}.SimpleNamespace()"
         if isinstance(value, ModuleType) or hasattr(value, "syntax_tree"):
@@ -83,6 +87,13 @@ class _Module:
             if home and getattr(sys.modules.get(home), name, None) is value:
                 return f"{self._library(home)}.{name}"
         raise _Unwritable(repr(value))
+
+    def _marker(self, value: object) -> str:
+        """Only its identity counts, so all who read it must get the same one."""
+        if id(value) not in self._objects:
+            name = self._objects[id(value)] = f"_marker_{len(self._objects)}"
+            self.statements.append(f"{name} = object()")
+        return self._objects[id(value)]
 
     def _object(self, value: Namespace) -> str:
         """It is named before it is filled, since its methods refer to it."""

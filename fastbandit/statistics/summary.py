@@ -36,7 +36,7 @@ class Summary:
     histograms: tuple[Histogram, ...]
     finals: tuple[np.ndarray, ...]
 
-    def merge(self, later: "Summary") -> Self:
+    def merge(self, later: Summary) -> Self:
         """The summary of these replications followed by those."""
         histograms, finals = [*self.histograms, *later.histograms], [*self.finals, *later.finals]
         # Joining only pieces of like size keeps the cost of a long fold near linear.

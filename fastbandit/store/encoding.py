@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pyarrow.compute as pc
 
 from fastbandit.errors import InputError
 
@@ -36,7 +37,7 @@ class Encoded:
     filters: tuple[tuple[str, list[Any]], ...] = ()
 
     @classmethod
-    def of(cls, file: IO[bytes]) -> "Encoded":
+    def of(cls, file: IO[bytes]) -> Encoded:
         """Take over an open file."""
         if file.seek(0, os.SEEK_END) > _LARGEST_IN_MEMORY:
             source = pa.PythonFile(file, "r")
@@ -47,7 +48,7 @@ class Encoded:
             return cls(pa.BufferReader(file.read()))
 
     @classmethod
-    def open(cls, path: Path) -> "Encoded":
+    def open(cls, path: Path) -> Encoded:
         if _OPEN_FILES_CAN_BE_REPLACED or path.stat().st_size <= _LARGEST_IN_MEMORY:
             return cls.of(path.open("rb"))
         copy = tempfile.TemporaryFile()  # noqa: SIM115
@@ -58,7 +59,7 @@ class Encoded:
     def __reduce__(self) -> Any:
         return _in_memory, (b"".join(pieces(self.file)), self.filters)
 
-    def where(self, column: str, values: list[Any]) -> "Encoded":
+    def where(self, column: str, values: list[Any]) -> Encoded:
         """Only the rows with one of `values` in `column`; the others are never held in memory."""
         return Encoded(self.file, (*self.filters, (column, values)))
 
@@ -84,8 +85,6 @@ def _reader(source: Path | pa.NativeFile, **options: Any) -> pq.ParquetFile:
 
 
 def rows_with(table: pa.Table, column: str, values: list[Any]) -> pa.Table:
-    import pyarrow.compute as pc
-
     return table.filter(pc.is_in(table[column], pa.array(values)))
 
 
@@ -161,7 +160,7 @@ def read_metadata(path: Path, file: Encoded | None = None) -> dict[str, Any]:
         newer = metadata["format_version"] > FORMAT_VERSION
     except PermissionError:
         raise InputError(f"cannot read {path}: permission denied") from None
-    except (OSError, ValueError, LookupError, TypeError, pa.ArrowException):
+    except OSError, ValueError, LookupError, TypeError, pa.ArrowException:
         raise InputError(f"{path} is damaged, or was not written by fastbandit") from None
     if newer:
         raise InputError(

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from fastbandit.errors import InputError
 from fastbandit.store.layout import FIGURES, LOCK, STUDY, TABLES, is_superseded, texts_of
 from fastbandit.store.reading import stored_metadata
@@ -26,8 +28,6 @@ def writing_to(folder: Path) -> Iterator[None]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder and keep other runs out of it. The thread that holds the lock can take it again."""
-    from filelock import FileLock, Timeout
-
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -33,7 +33,7 @@ class Range(Section):
     log: bool = False
 
     @model_validator(mode="after")
-    def _check(self) -> "Range":
+    def _check(self) -> Range:
         if (self.count is None) == (self.step is None):
             raise InputError("give either count or step")
         if self.log and (self.count is None or min(self.start, self.stop) <= 0):

@@ -38,7 +38,7 @@ class Study:
         self._settings = Settings.read(self._keys.seed, self._keys.engine, self._keys.keep_final, self._keys.epsilon)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Study":
+    def load(cls, path: str | PathLike[str]) -> Study:
         """Read a study file, or the one in a result folder. Policy files are not run until the study is."""
         path = Path(path).expanduser()
         if path.is_dir():
@@ -55,7 +55,7 @@ class Study:
     def title(self) -> str | None:
         return self._keys.title
 
-    def replace(self, **changes: Any) -> "Study":
+    def replace(self, **changes: Any) -> Study:
         """A copy with other values for some keys, which also replace those of single instances."""
         keys = _document(self._keys, lambda policy: policy)
         for instance in keys["instances"]:

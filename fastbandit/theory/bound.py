@@ -10,6 +10,7 @@ import numpy as np
 from fastbandit.errors import InputError
 from fastbandit.inputs import whole_number
 from fastbandit.rewards import Arms
+lazy from fastbandit.policies import parse_policy
 
 UPPER = "finite-time upper"
 LOWER = "finite-time lower"
@@ -28,13 +29,11 @@ class Setting:
     horizon: int
 
     @classmethod
-    def of(cls, arms: Arms, policy: Any, horizon: object) -> "Setting":
+    def of(cls, arms: Arms, policy: Any, horizon: object) -> Setting:
         """`policy` is a Policy, its spelling, or its entry in a result's metadata."""
         if not isinstance(arms, Arms):
             raise InputError(f"expected arms, such as fb.Bernoulli([0.9, 0.8]), not {arms!r}")
         if not isinstance(policy, Mapping):
-            from fastbandit.policies import parse_policy
-
             parsed = parse_policy(policy)
             policy = {key: getattr(parsed, key) for key in ("name", "builtin", "parameters", "horizon_aware")}
         name = policy["name"] if policy["builtin"] else None

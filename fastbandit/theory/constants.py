@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import betaincinv, ndtri
 
 from fastbandit.errors import InputError
 from fastbandit.rewards import Arms
@@ -80,8 +81,6 @@ def pinsker_factor(arms: Arms) -> float:
 
 def best_mean(arms: Arms) -> float:
     """The largest mean; for random instances its expectation, by quadrature over its quantiles."""
-    from scipy.special import betaincinv, ndtri
-
     if arms.means is not None:
         return max(arms.means)
     prior = arms.to_dict()

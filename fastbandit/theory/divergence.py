@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import betaincinv, digamma
 
 from fastbandit.errors import InputError
 
@@ -59,8 +61,6 @@ def k_inf(values: Sequence[float], probabilities: Sequence[float], mean: float, 
 
 def beta_k_inf(a: float, b: float, mean: float) -> float:
     """K_inf of Beta(a, b) among the distributions on [0, 1]."""
-    from scipy.special import betaincinv, digamma
-
     if mean < 1 and b > 1 and (1 - mean) * (a + b - 1) <= b - 1:  # the maximum is at u = 1
         return float(digamma(b) - digamma(a + b)) - math.log1p(-mean)
     # Tanh-sinh quadrature over the quantiles, which has no trouble with a density that is infinite at an end.
@@ -72,8 +72,6 @@ def beta_k_inf(a: float, b: float, mean: float) -> float:
 
 
 def _dual_maximum(rewards: np.ndarray, weights: np.ndarray, gap: float, mean: float, upper: float) -> float:
-    from scipy.optimize import brentq
-
     if gap <= 0:
         return 0.0
     if mean >= upper:

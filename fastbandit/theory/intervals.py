@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from fastbandit.errors import InputError
 from fastbandit.inputs import real_number
@@ -17,7 +18,5 @@ def probability(value: object, name: str) -> float:
 
 def half_width(sem: Any, replications: Any, confidence: float) -> Any:
     """Half of Student's interval; NaN for one replication."""
-    from scipy.special import stdtrit
-
     counts, rows = np.unique(np.asarray(replications, float), return_inverse=True)
     return sem * stdtrit(counts - 1, (1 + probability(confidence, "confidence")) / 2)[rows]

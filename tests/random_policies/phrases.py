@@ -3,7 +3,8 @@
 A letter in braces stands for an expression: f a float, i an integer, b a truth value, k an arm, n a float or None,
 A an array of floats over the arms, I of integers, M of truth values, V of floats with any length, L a list of floats,
 N an array over the arms or None.
-A letter after @ stands for a variable of that kind which may be changed.
+A letter after @ stands for a variable of that kind which may be changed, and after $ for a local one: to bind an
+attribute of `self` to an array that has another name would send the policy to CPython, with nothing to compare.
 """
 
 
@@ -36,7 +37,7 @@ EXPRESSIONS = {
         np.divide({f}, {f}) ; {f} % 1.5 ; {f} // 0.75 ; {f} % -2 ; {f} if {b} else {f} ; {f} if {b} else {i} * 1.0
         min({f}, {f}) ; max({f}, {f}, {f}) ; math.sqrt(abs({f})) ; float({i}) ; float({b}) ; math.fabs({f})
         {f} or {f} ; {f} and {f} ; {n} or 0.25 ; or_half({n}) ; np.floor({f}) ; np.ceil({f}) ; np.rint({f})
-        np.trunc({f})
+        np.trunc({f}) ; math.fmax({f}, {f}) ; math.fmin({f}, {i})
         np.maximum({f}, {f}) ; np.minimum({f}, {i}) ; np.clip({f}, -2, 3) ; np.sign({f}) ; np.round({f}, 1)
         {A}[{k}] ; {A}.sum() ; {A}.max() ; np.min({A}) ; {A}.mean() ; np.median({A}) ; np.prod({A}) ; np.ptp({A})
         {V}.sum() ; np.append({V}, 1.0).max() ; np.median(np.append({V}, {f})) ; max({V}, default=0.5) ; np.nansum({A})
@@ -127,7 +128,7 @@ STATEMENTS = _lines("""
     @A[1:] = {A}[:-1] ; @A[{i} :] = 0 ; @A[::-1] += {A} ; @A[{I} % run.n_arms] = {A} ; @A.fill({f}) ; @A.sort()
     @A[0], @A[{k}] = {A}[{k}], {A}[0] ; bump(@A, {k}) ; @f = ({A} + 1)[0] + bump(@A, 0) ; rng.shuffle(@A)
     @I[{k}] = small({f}) ; @I += {M} ; @I[{k}] += 1 ; @I = {I} % 9 ; @M[{k}] = {b} ; @M &= {M} ; @L[0] = {f} ; @L = {L}
-    @A[{k}] -= SCALE ; @A[{k}] += 1 ; @A = @A ; @A = @A[::-1] ; @N = {A} * 1 ; @N = None ; @N = or_ones(@N) + 1
+    @A[{k}] -= SCALE ; @A[{k}] += 1 ; $A = @A ; $A = @A[::-1] ; @N = {A} * 1 ; @N = None ; $N = or_ones(@N) + 1
 """)
 
 # For an index. An exact number is a count, and may decide a branch in either precision.

@@ -59,8 +59,11 @@ class Writer:
     def variables(self, kind, changeable=False):
         return [name for name, own, free in self.names if own == kind and free >= changeable]
 
+    def targets(self, sign, kind):
+        return [name for name in self.variables(kind, True) if sign == "@" or "." not in name]
+
     def fill(self, phrase, depth):
-        phrase = re.sub(r"@(\w)", lambda found: self.random.choice(self.variables(found[1], True)), phrase)
+        phrase = re.sub(r"([@$])(\w)", lambda found: self.random.choice(self.targets(*found.groups())), phrase)
         return re.sub(r"\{(\w)\}", lambda found: self.expression(found[1], depth - 1), phrase)
 
     def expression(self, kind, depth=2):
@@ -86,7 +89,7 @@ class Writer:
         possible = [
             phrase
             for phrase in phrases.STATEMENTS
-            if all(self.variables(kind, True) for kind in re.findall(r"@(\w)", phrase))
+            if all(self.targets(*found) for found in re.findall(r"([@$])(\w)", phrase))
             and all(kind in self.leaves for kind in re.findall(r"\{(\w)\}", phrase))
             and ("pair" not in phrase or "A" in self.leaves)
         ]

@@ -180,7 +180,7 @@ class Emitter:
         """A constant bool, or a run-time one."""
         if isinstance(value, Value):
             return self.cast(value, BOOL)
-        if value is None or isinstance(value, (str, tuple, list, dict, range, *CONSTANT_NUMBERS)):
+        if value is None or isinstance(value, (str, tuple, list, dict, frozendict, range, *CONSTANT_NUMBERS)):
             return bool(value)
         raise Unsupported(f"the truth of {type(value).__name__}")
 

@@ -273,7 +273,7 @@ def broadcast_read(t: Translator, operand: Any, shape: Place, place: Place) -> A
         return t.code.select(t.code.compute(operator.eq, own, 1), 0, number)
 
     start = len(shape) - len(operand.shape)
-    return read(t, operand, tuple(map(index, operand.shape, shape[start:], place[start:])))
+    return read(t, operand, tuple(map(index, operand.shape, shape[start:], place[start:], strict=True)))
 
 
 def elementwise(t: Translator, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -293,7 +293,7 @@ def elementwise(t: Translator, function: Callable[..., Any], *arguments: Any) ->
     roll_back()
 
     def is_in_place(array: AnyArray) -> bool:
-        return len(array.shape) == len(shape) and all(map(_agree, array.shape, shape))
+        return len(array.shape) == len(shape) and all(map(_agree, array.shape, shape, strict=True))
 
     return Computed(
         shape=shape,

@@ -42,7 +42,9 @@ def _length(t: Translator, length: Any) -> Any:
 
 
 def _len(t: Translator, x: Any) -> Any:
-    return len(x) if isinstance(x, tuple | list | dict | str | range) else _length(t, as_array(t, x).shape[0])
+    return (
+        len(x) if isinstance(x, tuple | list | dict | frozendict | str | range) else _length(t, as_array(t, x).shape[0])
+    )
 
 
 def _shape(t: Translator, a: Any) -> tuple[Any, ...]:
@@ -277,7 +279,7 @@ def method_of_a_library(method: MethodType) -> Any:
 def _is_pure(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     is_method = isinstance(owner, str) or (
-        isinstance(owner, dict) and function.__name__ in ("get", "items", "keys", "values")
+        isinstance(owner, dict | frozendict) and function.__name__ in ("get", "items", "keys", "values")
     )
     return is_method or owner is math or function in _PURE
 

@@ -42,6 +42,8 @@ def _identical(t: Translator, a: Any, b: Any) -> Any:
         return _is_none(t, b if a is None else a)
     if is_constant((a, b)) and not any(is_number(x) and not isinstance(x, bool) for x in (a, b)):
         return a is b
+    if object in (type(a), type(b)):  # a marker, such as a sentinel
+        return False
     raise t.located("`is` on numbers differs between Python and NumPy; write == or the condition alone")
 
 
@@ -101,7 +103,9 @@ def _operate(t: Translator, operation: Callable[..., Any], a: Any, b: Any) -> An
     if _is_plain_constant(a) and _is_plain_constant(b):
         return numbers.folded(t, operation, a, b)
     if operation is operator.contains:
-        return t.call(builtins.contains, tuple(a) if isinstance(a, dict | set | frozenset) else a, t.settle(b))
+        return t.call(
+            builtins.contains, tuple(a) if isinstance(a, dict | frozendict | set | frozenset) else a, t.settle(b)
+        )
     if is_ndarray(a) or is_ndarray(b):
         if operation is operator.matmul:
             return t.call(np.dot, a, b)
@@ -187,7 +191,7 @@ def _get_item(t: Translator, owner: Any, index: Any) -> Any:
     if isinstance(owner, Maybe):
         t.fail_if(owner.missing, "None has no items")
         owner = owner.value
-    if isinstance(owner, tuple | list | dict | str | range) and is_constant(index) and not is_array(index):
+    if isinstance(owner, tuple | list | dict | frozendict | str | range) and is_constant(index) and not is_array(index):
         found = numbers.folded(t, operator.getitem, owner, index)
         return (
             lists.make_list(t, tuple(found))
@@ -229,7 +233,7 @@ def _iterate(t: Translator, items: Any) -> Any:
         return items
     if isinstance(items, Computed) and items.items is not None and len(items.shape) == 1 and items.container is list:
         items = items.items
-    if isinstance(items, tuple | list | dict | str) and (
+    if isinstance(items, tuple | list | dict | frozendict | str) and (
         len(items) <= _LONGEST_UNROLLED_NUMBERS or not all(map(is_number, items))
     ):
         return tuple(items)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+lazy from scipy.special import cython_special
 
 from fastbandit.compiler import elementary, normal_law
 from fastbandit.compiler.emit.values import BOOLS, F64, FLOATS, INTS, Value, is_varying, meaning_of
@@ -146,6 +147,10 @@ def first_extreme(beats: Callable[..., Any], t: Translator, a: Any, b: Any) -> A
     return select(t, wins, b, a)
 
 
+def ignoring_nan(extreme: str, t: Translator, a: Any, b: Any) -> Value:
+    return meaning(t, t.code.intrinsic(extreme, _runtime_float(t, a), _runtime_float(t, b)), FLOATS, True)
+
+
 def where(t: Translator, condition: Any, yes: Any, no: Any) -> Any:
     yes, no = number(t, yes), number(t, no)
     return converted(t, select(t, t.python.truth(t, condition), yes, no), promoted(types_of(yes), types_of(no)))
@@ -172,8 +177,6 @@ def numpy_extreme(kernel: Callable[..., Any], t: Translator, a: Any, b: Any) -> 
 
 def special(name: str, t: Translator, *arguments: Any) -> Value:
     """A function of `scipy.special`, through its C entry point."""
-    from scipy.special import cython_special
-
     form = f"double ({'double, ' * len(arguments)}int __pyx_skip_dispatch)"
     exported = cython_special.__pyx_capi__
     names = [
@@ -197,6 +200,8 @@ OF_MATH: dict[Any, Scalar] = {
         for name in ("sqrt", "gamma", *IN_LANES, *IN_C)
         if hasattr(math, name)
     },
+    math.fmax: partial(ignoring_nan, "maxnum"),
+    math.fmin: partial(ignoring_nan, "minnum"),
     **{getattr(math, name): partial(integer, name) for name in ROUNDINGS},
     **{getattr(math, name): partial(tested, name) for name in ("isnan", "isinf", "isfinite")},
     math.fabs: lambda t, x: meaning(t, absolute(t, _runtime_float(t, x)), FLOATS, True),

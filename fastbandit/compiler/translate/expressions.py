@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastbandit.compiler.emit.arrays import Computed
 from fastbandit.compiler.emit.patterns import MIXED, UNSET, Maybe, Rules
@@ -16,9 +16,7 @@ from fastbandit.compiler.translate import objects
 from fastbandit.compiler.translate.scopes import local_names
 from fastbandit.compiler.translate.things import Closure, Frame, Generator, Indexed
 from fastbandit.compiler.words import Unsupported
-
-if TYPE_CHECKING:
-    from fastbandit.compiler.translate.translator import Translator
+lazy from fastbandit.compiler.translate.translator import Translator
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -48,7 +46,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def present(t: "Translator", value: Any, name: str) -> Any:
+def present(t: Translator, value: Any, name: str) -> Any:
     """The value of a variable or an attribute, which must have been set."""
     if isinstance(value, Maybe) and value.absent is UNSET:
         t.fail_if(value.missing, f"{name} is read before it is set")
@@ -59,7 +57,7 @@ def present(t: "Translator", value: Any, name: str) -> Any:
     return value
 
 
-def _name(t: "Translator", node: ast.Name) -> Any:
+def _name(t: Translator, node: ast.Name) -> Any:
     frame, variables = t.frame, t.scope
     while node.id not in local_names(frame.tree) and frame.parent:
         frame = frame.parent
@@ -76,7 +74,7 @@ def _name(t: "Translator", node: ast.Name) -> Any:
     return function.__globals__[node.id] if node.id in function.__globals__ else getattr(builtins, node.id)
 
 
-def _may_write(t: "Translator", node: ast.AST) -> bool:
+def _may_write(t: Translator, node: ast.AST) -> bool:
     """Whether it may change an array: it calls something other than a function of a library."""
 
     def is_of_a_library(callee: ast.AST) -> bool:
@@ -88,7 +86,7 @@ def _may_write(t: "Translator", node: ast.AST) -> bool:
     return any(isinstance(part, ast.Call) and not is_of_a_library(part.func) for part in ast.walk(node))
 
 
-def kept(t: "Translator", value: Any, later: Sequence[ast.AST]) -> Any:
+def kept(t: Translator, value: Any, later: Sequence[ast.AST]) -> Any:
     """An array that is not yet worked out must not see what later operands write."""
     if isinstance(value, partial):
         return partial(value.func, *(kept(t, argument, later) for argument in value.args), **value.keywords)
@@ -96,7 +94,7 @@ def kept(t: "Translator", value: Any, later: Sequence[ast.AST]) -> Any:
     return t.settle(value) if waits and any(_may_write(t, node) for node in later) else value
 
 
-def operands(t: "Translator", nodes: Sequence[ast.expr]) -> list[Any]:
+def operands(t: Translator, nodes: Sequence[ast.expr]) -> list[Any]:
     values: list[Any] = []
     for place, node in enumerate(nodes):
         if isinstance(node, ast.Starred):
@@ -111,7 +109,7 @@ def operands(t: "Translator", nodes: Sequence[ast.expr]) -> list[Any]:
     return values
 
 
-def choose(t: "Translator", condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+def choose(t: Translator, condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
     """`then() if condition else otherwise()`."""
     if not isinstance(condition, Value):
         return then() if condition else otherwise()
@@ -124,7 +122,7 @@ def choose(t: "Translator", condition: Any, then: Callable[[], Any], otherwise: 
     return present(t, t.scope.pop("$chosen"), "this expression")
 
 
-def _short_circuit(t: "Translator", left: Any, right: Callable[[], Any], *, is_and: bool) -> Any:
+def _short_circuit(t: Translator, left: Any, right: Callable[[], Any], *, is_and: bool) -> Any:
     left, holds = t.settle(left), t.truth(left)
     if isinstance(left, Value) and left.dtype == BOOL:
         left = not is_and  # a constant lets LLVM see a plain `and` or `or`
@@ -133,7 +131,7 @@ def _short_circuit(t: "Translator", left: Any, right: Callable[[], Any], *, is_a
     return choose(t, holds if is_and else t.code.negate(holds), right, lambda: left)
 
 
-def _bool_op(t: "Translator", node: ast.BoolOp) -> Any:
+def _bool_op(t: Translator, node: ast.BoolOp) -> Any:
     def rest(place: int) -> Any:
         value = t.visit(node.values[place])
         if place + 1 == len(node.values):
@@ -143,7 +141,7 @@ def _bool_op(t: "Translator", node: ast.BoolOp) -> Any:
     return rest(0)
 
 
-def condition(t: "Translator", node: ast.expr) -> Any:
+def condition(t: Translator, node: ast.expr) -> Any:
     """The truth of an expression. The operands of `and` and `or` need not then be of one kind."""
     if not isinstance(node, ast.BoolOp):
         return t.truth(t.visit(node))
@@ -157,7 +155,7 @@ def condition(t: "Translator", node: ast.expr) -> Any:
     return rest(0)
 
 
-def _compare(t: "Translator", node: ast.Compare) -> Any:
+def _compare(t: Translator, node: ast.Compare) -> Any:
     def compare(left: Any, step: int) -> Any:
         right, kind = t.visit(node.comparators[step]), type(node.ops[step])
         if kind in (ast.In, ast.NotIn):
@@ -172,13 +170,13 @@ def _compare(t: "Translator", node: ast.Compare) -> Any:
     return compare(kept(t, t.visit(node.left), node.comparators), 0)
 
 
-def _unary(t: "Translator", node: ast.UnaryOp) -> Any:
+def _unary(t: Translator, node: ast.UnaryOp) -> Any:
     if isinstance(node.op, ast.Not):
         return t.code.negate(condition(t, node.operand))
     return t.dialect.unary(t, OPERATORS[type(node.op)], t.visit(node.operand))
 
 
-def _call(t: "Translator", node: ast.Call) -> Any:
+def _call(t: Translator, node: ast.Call) -> Any:
     function, *values = operands(t, [node.func, *node.args, *(keyword.value for keyword in node.keywords)])
     count = len(values) - len(node.keywords)
     keywords: dict[str, Any] = {}
@@ -187,7 +185,7 @@ def _call(t: "Translator", node: ast.Call) -> Any:
     return t.call(function, *values[:count], **keywords)
 
 
-def _generator(t: "Translator", node: ast.GeneratorExp | ast.ListComp) -> Any:
+def _generator(t: Translator, node: ast.GeneratorExp | ast.ListComp) -> Any:
     if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
         raise Unsupported(":= in a comprehension")
     generator = Generator(node, t.frame, t.dialect.iterate(t, source(t, node.generators[0].iter)))
@@ -195,7 +193,7 @@ def _generator(t: "Translator", node: ast.GeneratorExp | ast.ListComp) -> Any:
     return t.dialect.make_list(t, generator) if is_eager else generator
 
 
-def source(t: "Translator", node: ast.expr) -> Any:
+def source(t: Translator, node: ast.expr) -> Any:
     """What a loop runs over. The loop may write to the arrays from which that was worked out."""
     value = t.visit(node)
     return t.settle(value) if isinstance(value, Computed) and value.reads and t.flow.rules is Rules.USER else value
@@ -205,19 +203,19 @@ def inner_frame(generator: Generator) -> Frame:
     return replace(generator.parent, tree=generator.node, parent=generator.parent, node=None, end=None, loops=[])
 
 
-def closure(t: "Translator", node: ast.FunctionDef | ast.Lambda) -> Closure:
+def closure(t: Translator, node: ast.FunctionDef | ast.Lambda) -> Closure:
     if getattr(node, "decorator_list", None):
         raise Unsupported("a decorated inner function")
     return Closure(node, t.frame, tuple(map(t.settle, operands(t, node.args.defaults))))
 
 
-def _named(t: "Translator", node: ast.NamedExpr) -> Any:
+def _named(t: Translator, node: ast.NamedExpr) -> Any:
     value = t.settle(t.visit(node.value))
     t.scope[node.target.id] = value
     return value
 
 
-VISITORS: dict[type, Callable[["Translator", Any], Any]] = {
+VISITORS: dict[type, Callable[[Translator, Any], Any]] = {
     ast.Constant: lambda t, node: node.value,
     ast.Name: _name,
     ast.Attribute: lambda t, node: present(t, objects.get_attribute(t, t.visit(node.value), node.attr), node.attr),

@@ -4,7 +4,7 @@ import ast
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastbandit.compiler.emit.flow import Join
 from fastbandit.compiler.emit.patterns import Rules
@@ -12,20 +12,18 @@ from fastbandit.compiler.emit.values import I64, is_varying
 from fastbandit.compiler.translate import expressions, objects
 from fastbandit.compiler.translate.things import Generator, Indexed, Span
 from fastbandit.compiler.words import Unsupported
-
-if TYPE_CHECKING:
-    from fastbandit.compiler.translate.translator import Translator
+lazy from fastbandit.compiler.translate.translator import Translator
 
 LONGEST_UNROLLED = 64
 Step = Callable[[Any, Join | None], None]  # takes an item, and the end of the innermost loop
 
 
-def let_stop(t: "Translator") -> None:
+def let_stop(t: Translator) -> None:
     if t.check_stop and t.flow.rules is Rules.USER:
         t.call(t.check_stop)
 
 
-def count(t: "Translator", span: Span, key: Hashable, carried: Sequence[str], step: Step) -> None:
+def count(t: Translator, span: Span, key: Hashable, carried: Sequence[str], step: Step) -> None:
     code, counter = t.code, f"$counter{t.flow.depth}"
     kept = code.integer if t.flow.rules is Rules.MACHINE else None
     t.scope[counter], stop = (
@@ -45,7 +43,7 @@ def count(t: "Translator", span: Span, key: Hashable, carried: Sequence[str], st
         t.flow.variables.pop(counter, None)
 
 
-def for_each(t: "Translator", items: Any, key: Hashable, carried: Sequence[str], step: Step) -> None:
+def for_each(t: Translator, items: Any, key: Hashable, carried: Sequence[str], step: Step) -> None:
     """`items` is what a dialect's `iterate` gives. `carried` are the variables that the steps set."""
     if isinstance(items, Span):
         count(t, items, key, carried, step)
@@ -78,7 +76,7 @@ def for_each(t: "Translator", items: Any, key: Hashable, carried: Sequence[str],
 
 
 def _generate(
-    t: "Translator",
+    t: Translator,
     generator: Generator,
     level: int,
     names: dict[str, Any],
@@ -115,7 +113,7 @@ def _generate(
     for_each(t, items, (key, clauses[level]), carried, own_step)
 
 
-def assign(t: "Translator", target: ast.expr, value: Any) -> None:
+def assign(t: Translator, target: ast.expr, value: Any) -> None:
     if isinstance(target, ast.Name):
         value = t.settle(value)
         t.scope[target.id] = value

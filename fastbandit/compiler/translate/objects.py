@@ -3,22 +3,20 @@
 import inspect
 from functools import partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastbandit.compiler.emit.patterns import UNSET, Rules, Variable
 from fastbandit.compiler.emit.values import Kind, is_varying
 from fastbandit.compiler.translate.things import Instance
 from fastbandit.compiler.words import Unsupported
-
-if TYPE_CHECKING:
-    from fastbandit.compiler.translate.translator import Translator
+lazy from fastbandit.compiler.translate.translator import Translator
 
 
 def has_attribute(owner: Instance, name: str) -> bool:
     return name in owner.fields or inspect.getattr_static(owner.cls, name, UNSET) is not UNSET
 
 
-def get_attribute(t: "Translator", owner: Any, name: str) -> Any:
+def get_attribute(t: Translator, owner: Any, name: str) -> Any:
     """A class with `_explain_missing` is one that users see: reads of it are reported, and its `_names` are closed."""
     if not isinstance(owner, Instance):
         return t.dialect.attribute(t, owner, name)
@@ -43,7 +41,7 @@ def get_attribute(t: "Translator", owner: Any, name: str) -> Any:
     return partial(found, owner) if isinstance(found, FunctionType) else found
 
 
-def set_attribute(t: "Translator", owner: Any, name: str, value: Any) -> None:
+def set_attribute(t: Translator, owner: Any, name: str, value: Any) -> None:
     """In kernel code a varying attribute is a variable, and any other is set once."""
     if isinstance(owner, Instance) and owner.birth:
         t.python.set_state(t, owner, name, value)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,23 +18,21 @@ from fastbandit.compiler.translate.loops import assign
 from fastbandit.compiler.translate.scopes import carried_names, jumps
 from fastbandit.compiler.translate.things import Indexed, Span
 from fastbandit.compiler.words import Unsupported
-
-if TYPE_CHECKING:
-    from fastbandit.compiler.translate.translator import Translator
+lazy from fastbandit.compiler.translate.translator import Translator
 
 
-def block(t: "Translator", statements: list[ast.stmt]) -> None:
+def block(t: Translator, statements: list[ast.stmt]) -> None:
     t.flow.sequence([partial(t.visit, statement) for statement in statements])
 
 
-def give_back(t: "Translator", value: Any) -> None:
+def give_back(t: Translator, value: Any) -> None:
     if t.flow.variables is not None:
         t.flow.variables = {"$result": value}
         if t.frame.end:
             t.flow.leave(t.frame.end)
 
 
-def _return(t: "Translator", node: ast.Return) -> None:
+def _return(t: Translator, node: ast.Return) -> None:
     value, frame = node.value and t.visit(node.value), t.frame
     if frame.end or frame.rules is Rules.USER:
         value = t.settle(value)
@@ -42,7 +40,7 @@ def _return(t: "Translator", node: ast.Return) -> None:
     give_back(t, quickest(value) if is_outermost else value)
 
 
-def _assign(t: "Translator", node: ast.Assign) -> None:
+def _assign(t: Translator, node: ast.Assign) -> None:
     value = t.visit(node.value)
     if len(node.targets) > 1:
         value = t.settle(value)
@@ -50,7 +48,7 @@ def _assign(t: "Translator", node: ast.Assign) -> None:
         assign(t, target, value)
 
 
-def _augment(t: "Translator", node: ast.AugAssign) -> None:
+def _augment(t: Translator, node: ast.AugAssign) -> None:
     target, dialect = node.target, t.dialect
 
     def changed(before: Any) -> Any:
@@ -65,7 +63,7 @@ def _augment(t: "Translator", node: ast.AugAssign) -> None:
         assign(t, target, changed(t.visit(target)))
 
 
-def _raise(t: "Translator", node: ast.Raise) -> None:
+def _raise(t: Translator, node: ast.Raise) -> None:
     if t.flow.rules is Rules.MACHINE:
         assert node.exc is not None
         t.failures.fail_if(True, t.visit(node.exc))
@@ -73,7 +71,7 @@ def _raise(t: "Translator", node: ast.Raise) -> None:
     t.fail_if(True, ast.unparse(node) if t.flow.rules is Rules.USER else node.exc.args[0].value)  # type: ignore[union-attr]
 
 
-def _step(t: "Translator", node: ast.For | ast.While, end: Join | None) -> None:
+def _step(t: Translator, node: ast.For | ast.While, end: Join | None) -> None:
     next_step = t.flow.open() if jumps(node, ast.Continue) else None
     t.frame.loops.append((end, next_step))  # type: ignore[arg-type]
     block(t, node.body)
@@ -83,7 +81,7 @@ def _step(t: "Translator", node: ast.For | ast.While, end: Join | None) -> None:
         t.flow.close(next_step)
 
 
-def _loop(t: "Translator", node: ast.For | ast.While) -> None:
+def _loop(t: Translator, node: ast.For | ast.While) -> None:
     flow, items = t.flow, None
     if isinstance(node, ast.For):
         items = t.dialect.iterate(t, expressions.source(t, node.iter))
@@ -111,7 +109,7 @@ def _loop(t: "Translator", node: ast.For | ast.While) -> None:
         flow.close(past_all)
 
 
-def _import(t: "Translator", node: ast.Import | ast.ImportFrom) -> None:
+def _import(t: Translator, node: ast.Import | ast.ImportFrom) -> None:
     """Only libraries get this far."""
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
@@ -121,20 +119,20 @@ def _import(t: "Translator", node: ast.Import | ast.ImportFrom) -> None:
         t.scope[alias.asname or alias.name.partition(".")[0]] = value
 
 
-def _if(t: "Translator", node: ast.If) -> None:
+def _if(t: Translator, node: ast.If) -> None:
     t.flow.branch(condition(t, node.test), partial(block, t, node.body), partial(block, t, node.orelse))
 
 
-def _assign_annotated(t: "Translator", node: ast.AnnAssign) -> None:
+def _assign_annotated(t: Translator, node: ast.AnnAssign) -> None:
     if node.value:
         assign(t, node.target, t.visit(node.value))
 
 
-def _assert(t: "Translator", node: ast.Assert) -> None:
+def _assert(t: Translator, node: ast.Assert) -> None:
     t.fail_if(t.code.negate(condition(t, node.test)), f"failed: {ast.unparse(node)}")
 
 
-def _with(t: "Translator", node: ast.With) -> None:
+def _with(t: Translator, node: ast.With) -> None:
     """Only to silence NumPy, whose warnings are off anyway."""
     for item in node.items:
         call = item.context_expr
@@ -145,12 +143,12 @@ def _with(t: "Translator", node: ast.With) -> None:
     block(t, node.body)
 
 
-def _leave_loop(t: "Translator", node: ast.Break | ast.Continue) -> None:
+def _leave_loop(t: Translator, node: ast.Break | ast.Continue) -> None:
     exits: tuple[Any, Any] = t.frame.loops[-1]
     t.flow.leave(exits[isinstance(node, ast.Continue)])
 
 
-VISITORS: dict[type, Callable[["Translator", Any], Any]] = {
+VISITORS: dict[type, Callable[[Translator, Any], Any]] = {
     ast.Expr: lambda t, node: t.visit(node.value),
     ast.Pass: lambda t, node: None,
     ast.Assign: _assign,

@@ -4,15 +4,13 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from fastbandit.compiler.emit.arrays import Storage
 from fastbandit.compiler.emit.flow import Join, Variables
 from fastbandit.compiler.emit.patterns import Rules
 from fastbandit.compiler.emit.values import clock
-
-if TYPE_CHECKING:
-    from fastbandit.compiler.translate.translator import Translator
+lazy from fastbandit.compiler.translate.translator import Translator
 
 
 class Retry(Exception):
@@ -32,19 +30,19 @@ class Indexed:
 class Dialect(NamedTuple):
     """What gives a syntax tree its meaning. Each function takes the translator first."""
 
-    operate: Callable[["Translator", Callable[..., Any], Any, Any], Any]
-    operate_in_place: Callable[["Translator", Callable[..., Any], Any, Any], Any]
-    unary: Callable[["Translator", Callable[..., Any], Any], Any]
-    truth: Callable[["Translator", Any], Any]
-    attribute: Callable[["Translator", Any, str], Any]
-    get_item: Callable[["Translator", Any, Any], Any]
-    set_item: Callable[["Translator", Any, Any, Any], None]
-    change_item: Callable[["Translator", Any, Any, Any, Any], bool]  # a[i] += x in one pass; False if it did nothing
-    call: Callable[["Translator", Any, tuple[Any, ...], dict[str, Any]], Any]  # of what has no syntax tree
-    iterate: Callable[["Translator", Any], Any]  # to a tuple, an Indexed or a Generator
-    settle: Callable[["Translator", Any], Any]  # a value in the form in which a variable can hold it
-    make_list: Callable[["Translator", Any], Any]  # from a tuple or a Generator
-    set_state: Callable[["Translator", "Instance", str, Any], None]
+    operate: Callable[[Translator, Callable[..., Any], Any, Any], Any]
+    operate_in_place: Callable[[Translator, Callable[..., Any], Any, Any], Any]
+    unary: Callable[[Translator, Callable[..., Any], Any], Any]
+    truth: Callable[[Translator, Any], Any]
+    attribute: Callable[[Translator, Any, str], Any]
+    get_item: Callable[[Translator, Any, Any], Any]
+    set_item: Callable[[Translator, Any, Any, Any], None]
+    change_item: Callable[[Translator, Any, Any, Any, Any], bool]  # a[i] += x in one pass; False if it did nothing
+    call: Callable[[Translator, Any, tuple[Any, ...], dict[str, Any]], Any]  # of what has no syntax tree
+    iterate: Callable[[Translator, Any], Any]  # to a tuple, an Indexed or a Generator
+    settle: Callable[[Translator, Any], Any]  # a value in the form in which a variable can hold it
+    make_list: Callable[[Translator, Any], Any]  # from a tuple or a Generator
+    set_state: Callable[[Translator, Instance, str, Any], None]
 
 
 @dataclass(eq=False)
@@ -54,7 +52,7 @@ class Frame:
     function: FunctionType
     tree: ast.AST
     rules: Rules
-    parent: "Frame | None" = None
+    parent: Frame | None = None
     node: Any = None
     end: Join | None = None
     loops: list[tuple[Join, Join | None]] = field(default_factory=list)  # where `break` and `continue` lead
