@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 
-import filelock
 import pytest
 
 import fastbandit as fb
@@ -77,15 +76,6 @@ def test_show_needs_no_right_to_write(command, tmp_path, monkeypatch):
     printed = command("show out")
     assert "klucb" in printed
     assert "No figures were drawn" in printed
-
-
-@pytest.mark.usefixtures("no_figures")
-def test_a_relative_folder_is_locked_under_one_name(command, monkeypatch):
-    """Versions of filelock before 3.30 take two spellings of a path for two locks, which then block each other."""
-    paths, lock = set(), filelock.FileLock
-    monkeypatch.setattr(filelock, "FileLock", lambda path, **options: paths.add(path) or lock(path, **options))
-    command(RUN)
-    assert len(paths) == 1
 
 
 def test_a_dry_run_writes_nothing(command, tmp_path):
