@@ -53,16 +53,17 @@ def test_a_few_that_have_no_source():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("first", range(100, 2400, 100))
+@pytest.mark.parametrize("first", range(100, 2500, 200))
 def test_many_random_policies(first, monkeypatch, tmp_path):
     """What is not compiled runs in CPython, so it is right; but too much of that would leave nothing to compare."""
     monkeypatch.setenv("FASTBANDIT_CACHE", str(tmp_path))
-    found = outcomes(range(first, first + 100))
-    assert found["not compiled"] <= 12, found
-    assert found["agrees in both precisions"] >= 5, found
+    found = outcomes(range(first, first + 200))
+    print(found)
+    assert found["not compiled"] <= 0.12 * found.total(), found
+    assert found["agrees in both precisions"] >= 0.05 * found.total(), found
 
 
 @pytest.mark.slow
 def test_many_that_have_no_source(monkeypatch, tmp_path):
     monkeypatch.setenv("FASTBANDIT_CACHE", str(tmp_path))
-    assert outcomes(range(2400, 2600), with_source=False)["not compiled"] <= 130
+    assert outcomes(range(2500, 2700), with_source=False)["not compiled"] <= 130
