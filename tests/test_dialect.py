@@ -93,6 +93,25 @@ class state_that_comes_late:
             self.phase, self.scores = "commit", arms.mean.copy()
 
 
+class array_that_comes_and_goes:
+    def start(self, run, rng):
+        self.plan, self.unused = None, None
+
+    def choose(self, arms, run, rng):
+        if rng.random() < 0.3:
+            self.plan, self.unused = None, None
+        return np.argmax(rng.random(run.n_arms) if self.plan is None else self.plan)
+
+    def update(self, arm, reward, arms, run, rng):
+        if self.plan is None:
+            self.plan = arms.mean + rng.random(run.n_arms)
+        else:
+            old, self.plan = self.plan, None
+            if reward:
+                old *= 0.5
+                self.plan = old
+
+
 class ridge:
     def start(self, run, rng):
         self.inverse, self.b = np.eye(run.n_arms), np.zeros(run.n_arms)
@@ -159,6 +178,7 @@ COMPILED = [
     among_candidates,
     large_product,
     state_that_comes_late,
+    array_that_comes_and_goes,
     ridge,
     median_of_recent,
     lambda arm, run: 5.0 if forced(arm) else arm.mean,

@@ -113,6 +113,11 @@ def _set_number(t: Translator, owner: Instance, name: str, value: Any, is_at_sta
     if isinstance(known, Variable) and t.flow.rules is Rules.MACHINE:
         known.write(value, t.code.mask)
         return
+    if value is None and known is None:
+        return
+    if value is None and isinstance(known, LateHome) and known.absent is None:
+        known.missing.write(True, t.code.mask)
+        return
     if isinstance(known, Home | LateHome) or any(arrays_in(value)) or isinstance(value, Closure):
         raise Unsupported(f"self.{name}, which holds things of different kinds, or several arrays")
     if known is UNSET and is_at_start:
@@ -152,6 +157,8 @@ def _retire(t: Translator, storages: set[Storage], source: AnyArray, home: Home 
 def _set_array(t: Translator, owner: Instance, name: str, value: AnyArray, is_at_start: bool) -> None:
     known, roots = owner.fields.get(name, UNSET), {storage for storage, _ in getattr(value, "roots", ())}
     if known is not None and getattr(value, "whole_of", None) is known:
+        if isinstance(known, LateHome):
+            known.missing.write(False, t.code.mask)  # it may have been None in between
         return  # as after self.x *= 2
     if isinstance(value, Stored) and (value.read_only or not all(storage.is_scratch for storage in roots)):
         if known is UNSET and is_at_start and value.shared and _key(owner, name) not in t.report.guesses:
