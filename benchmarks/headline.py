@@ -24,13 +24,19 @@ from .suite import processes
 from .suite.instances import TEN_ARMS, TWO_ARMS, bernoulli
 
 
+def _one_turn(policy, means):
+    """A shared machine's speed drifts, so the contestants take turns and each keeps its best."""
+    return *peer_costs.measured_nanoseconds(policy, means), product_nanoseconds(bernoulli(means), policy)
+
+
 @one_core()
 def peers():
     title = "One core, T = 10,000, ns a replication-round"
     table(title, "arms", "policy", *peer_costs.PEER_NAMES, "fastbandit", "ratio", "floor", "", "goal", "")
     for means, floor, goal in ((TEN_ARMS, 8, 15), (TWO_ARMS, 4, 10)):
         for policy in chosen(POLICIES) if len(means) in settings.arms else ():
-            theirs, ours = peer_costs.measured_nanoseconds(policy, means), product_nanoseconds(bernoulli(means), policy)
+            turns = [_one_turn(policy, means) for _ in range(settings.turns)]
+            *theirs, ours = map(min, zip(*turns, strict=True))
             ratio = min(theirs) / ours
             row(len(means), policy, *theirs, ours, *at_least(ratio, floor), *at_least(ratio, goal)[1:])
 
@@ -77,6 +83,7 @@ def cold_compile():
 def add_options(parser):
     peer_costs.add_options(parser)
     parser.add_argument("--arms", nargs="+", type=int, choices=(2, 10), default=(2, 10), help="for the peers part")
+    parser.add_argument("--turns", type=int, default=3, help="how often the peers part times each contestant")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def _batch_seconds(peer, policy, means, horizon, batch):
 
 def measured_nanoseconds(policy, means, horizon=10_000):
     """Each peer's cost of a replication-round, over the whole horizon at its best batch."""
+    _batch_seconds.cache_clear()
     return [_batch_seconds(peer, policy, means, horizon, n) / (n * horizon) * 1e9 for peer, n in BATCH.items()]
 
 

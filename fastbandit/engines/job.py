@@ -199,7 +199,7 @@ class Job:
         bins, extremes = histogram.histogram_of(regrets, count, self._grid.binned)
         finals = (regrets[-1, :count].copy(),) if self.keep_final else ()
         unit = self.arms.span
-        cubes = moments.cubes_of(regrets[:, :count], unit)
+        cubes = moments.cubes_of(regrets, count, unit)
         return Summary(self._grid, self.arms.n_arms, count, sums[:, :3].copy(), extremes, cubes, unit, (bins,), finals)
 
 
@@ -269,4 +269,5 @@ def plan(
     vars(job)["_program_and_numbers"] = program, numbers
     job.check_against_cpython()
     histogram.prepare()
+    moments.prepare()
     return job

@@ -6,7 +6,7 @@ regret between each pair of anchors, which gives their covariance.
 
 import bisect
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,14 +111,30 @@ def merge(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     return merged
 
 
-def cubes_of(values: np.ndarray, unit: float) -> np.ndarray:
-    """Each row's sum of cubed deviations from its mean. The unit keeps the cubes of huge rewards finite."""
+@jit
+def _add_cubes(values: np.ndarray, count: int, unit: float, cubes: np.ndarray) -> None:
+    for row in range(len(values)):
+        mean, total = 0.0, 0.0
+        for i in range(count):
+            mean += values[row, i]
+        mean /= count
+        for i in range(count):
+            deviation = (values[row, i] - mean) / unit
+            total += deviation * deviation * deviation
+        cubes[row] = total
+
+
+def cubes_of(values: np.ndarray, count: int, unit: float) -> np.ndarray:
+    """Of the first `count` columns, each row's sum of cubed deviations. The unit keeps those of huge rewards finite."""
     cubes = np.empty(len(values))
-    for start in range(0, len(values), 1024):
-        part = values[start : start + 1024]
-        deviations = (part - part.mean(axis=1, keepdims=True)) / unit
-        cubes[start : start + 1024] = (deviations * deviations * deviations).sum(axis=1)
+    _add_cubes(values, count, float(unit), cubes)
     return cubes
+
+
+@cache
+def prepare() -> None:
+    """Compile now, so that the first block's time is its own."""
+    cubes_of(np.zeros((1, 1)), 1, 1.0)
 
 
 def merge_cubes(earlier: np.ndarray, cubes: np.ndarray, later: np.ndarray, more: np.ndarray, unit: float) -> np.ndarray:
