@@ -28,7 +28,7 @@ _SETTLING_STEPS = 64
 # A window lasts until the played arm has changed a few times, since the leaps between two changes differ vastly.
 _SHORTEST_WINDOW, _CHANGES, _LONGEST_WINDOW = 192, 6, 4096
 _MOST_ARMS, _SAMPLED_ARMS = 32, 16
-_RANDOM_INSTANCES = 64
+_RANDOM_INSTANCES, _MOST_RANDOM_ARMS = 64, 128
 
 
 class LeapPlayer:
@@ -148,7 +148,9 @@ def leap_steps(
     arms: Arms, policy: Policy, horizon: int, most: float, seed: int = 0, replications: int = _RANDOM_INSTANCES
 ) -> Steps:
     """Counting stops a little beyond `most`. The first `replications` stand for all where instances are random."""
-    if arms.n_arms <= _MOST_ARMS:
+    # The rare instances whose best arms are nearly level can take most of the time, and no typical one shows that.
+    counts_instances = arms.means is None and most == math.inf and arms.n_arms <= _MOST_RANDOM_ARMS
+    if arms.n_arms <= _MOST_ARMS or counts_instances:
         return _count(arms, policy, horizon, most, seed, replications)
     # Either the few best arms set the cost, or the many others do, for which an even sample stands.
     means, times = sorted(arms.typical_means, reverse=True), arms.n_arms / _SAMPLED_ARMS
