@@ -37,9 +37,9 @@ def test_a_damaged_cache_heals(tmp_path):
 
     environment = os.environ | {"FASTBANDIT_CACHE": str(tmp_path)}
     expected, files = run()
-    assert len(files) == 2
+    assert len(files) == 3
     emptied, cut_short = (lambda path, size=size: os.truncate(path, size) for size in (0, 3000))
-    for damages in [(emptied, cut_short), (swap_in_another, zero_4_kb), (zero_4_kb, put_a_folder_there)]:
+    for damages in [(emptied, cut_short, zero_4_kb), (swap_in_another, zero_4_kb, put_a_folder_there)]:
         for path, damage in zip(files, damages, strict=True):
             damage(path)
         printed, healed = run()
