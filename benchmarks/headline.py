@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from . import peer_costs
 from .measuring import (
     at_least,
     at_most,
+    best_of_turns,
     chosen,
     fitted,
     one_core,
@@ -25,7 +27,6 @@ from .suite.instances import TEN_ARMS, TWO_ARMS, bernoulli
 
 
 def _one_turn(policy, means):
-    """A shared machine's speed drifts, so the contestants take turns and each keeps its best."""
     return *peer_costs.measured_nanoseconds(policy, means), product_nanoseconds(bernoulli(means), policy)
 
 
@@ -35,8 +36,7 @@ def peers():
     table(title, "arms", "policy", *peer_costs.PEER_NAMES, "fastbandit", "ratio", "floor", "", "goal", "")
     for means, floor, goal in ((TEN_ARMS, 8, 15), (TWO_ARMS, 4, 10)):
         for policy in chosen(POLICIES) if len(means) in settings.arms else ():
-            turns = [_one_turn(policy, means) for _ in range(settings.turns)]
-            *theirs, ours = map(min, zip(*turns, strict=True))
+            *theirs, ours = best_of_turns(partial(_one_turn, policy, means), settings.turns)
             ratio = min(theirs) / ours
             row(len(means), policy, *theirs, ours, *at_least(ratio, floor), *at_least(ratio, goal)[1:])
 

@@ -52,6 +52,11 @@ def seconds(call, repeats=None, wall=False):
     return min(times)
 
 
+def best_of_turns(turn, count):
+    """The least of each time that `turn()` gives. A shared machine's speed drifts, so contestants take turns."""
+    return map(min, zip(*(turn() for _ in range(count)), strict=True))
+
+
 def fitted(run, most=10**9, least=1):
     """(seconds, replications) of run(replications), with a power of two of them that lasts about `--seconds`."""
     run(1)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import fastbandit as fb
 
-from .measuring import at_most, one_core, row, run_parts, seconds, settings, table
+from .measuring import at_most, best_of_turns, one_core, row, run_parts, seconds, settings, table
 from .suite.instances import TEN_ARMS
 
 
@@ -74,10 +74,6 @@ def _long_job():
     return lambda replications=count, **options: seconds(lambda: run(replications, **options), 1, wall=True)
 
 
-def _best_interleaved(*timers):
-    return map(min, zip(*([timer() for timer in timers] for _ in range(settings.repeats)), strict=True))
-
-
 def saving():
     run = _long_job()
 
@@ -85,7 +81,7 @@ def saving():
         with tempfile.TemporaryDirectory() as folder:
             return run(threads=2, out=folder)
 
-    plain, kept = _best_interleaved(lambda: run(threads=2), saved)
+    plain, kept = best_of_turns(lambda: (run(threads=2), saved()), settings.repeats)
     table("Saving as it goes: two threads, seconds", "in memory", "to a folder", "ratio", "target", "")
     row(plain, kept, *at_most(kept / plain, 1.03))
 
@@ -98,7 +94,7 @@ def dask():
     local["scheduler_kwargs"]["dashboard_address"] = "127.0.0.1:0"
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
         run(10_000, client=client)  # each worker loads the kernels
-        threads, workers = _best_interleaved(lambda: run(threads=2), lambda: run(client=client))
+        threads, workers = best_of_turns(lambda: (run(threads=2), run(client=client)), settings.repeats)
     table("Two local Dask workers, seconds", "two threads", "two workers", "ratio", "target", "")
     row(threads, workers, *at_most(workers / threads, 1.15))
 
